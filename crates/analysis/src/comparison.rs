@@ -1,0 +1,77 @@
+//! Ratios between two cells' times.
+
+use std::collections::BTreeMap;
+
+use crate::grid::points;
+use crate::interval::{Confidence, finite_exp, interval};
+use crate::metric::Metric;
+use crate::summary::median;
+use crate::{Cell, Comparison, Ratio, Timing, Verdict};
+
+/// The pairs of `cells` that are compared, as (baseline, variant) indices: at each point, every
+/// variant with the first and with the one before it.
+pub fn pairs(cells: &[Cell]) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for point in points(cells) {
+        for (position, &cell) in point.iter().enumerate().skip(1) {
+            pairs.push((point[0], cell));
+            if position > 1 {
+                pairs.push((point[position - 1], cell));
+            }
+        }
+    }
+    pairs
+}
+
+pub(crate) fn all(cells: &[Cell], timing: Timing) -> Vec<Comparison> {
+    let pairs = pairs(cells);
+    let compared = pairs.iter().filter_map(|&(baseline, variant)| {
+        let (baseline, variant) = (&cells[baseline], &cells[variant]);
+        Some(Comparison {
+            ratio: paired(baseline, variant, timing, pairs.len())?,
+            baseline: baseline.variant.clone(),
+            variant: variant.variant.clone(),
+            params: variant.params.clone(),
+        })
+    });
+    compared.collect()
+}
+
+/// Each run's value of `metric`, by round.
+pub(crate) fn by_round(cell: &Cell, metric: Metric) -> BTreeMap<usize, f64> {
+    cell.runs.iter().filter_map(|run| Some((run.round, metric.of_run(run)?))).collect()
+}
+
+/// The ratio from the rounds that both cells ran in, as one of `among` comparisons.
+pub fn paired(baseline: &Cell, variant: &Cell, timing: Timing, among: usize) -> Option<Ratio> {
+    if !is_comparable(baseline) || !is_comparable(variant) {
+        return None;
+    }
+    let (before, after) = (by_round(baseline, Metric::P50), by_round(variant, Metric::P50));
+    let logs: Vec<f64> =
+        after.iter().filter_map(|(round, ns)| Some((ns / before.get(round)?).ln())).collect();
+    let ci = interval(&logs, Confidence::jointly(among, timing));
+    (!logs.is_empty()).then(|| from_logs(median(&logs), ci, logs.len(), timing.margin))
+}
+
+fn is_comparable(cell: &Cell) -> bool {
+    cell.is_ok() && !cell.runs.is_empty() && cell.answer_detail.wrong.is_none()
+}
+
+fn from_logs(log: f64, ci: Option<[f64; 2]>, pairs: usize, margin: f64) -> Ratio {
+    let edge = margin.ln_1p();
+    let verdict = match ci {
+        Some([low, _]) if low > edge => Verdict::Slower,
+        Some([_, high]) if high < -edge => Verdict::Faster,
+        Some([low, high]) if low >= -edge && high <= edge => Verdict::Same,
+        _ => Verdict::Inconclusive,
+    };
+    let reach = ci.map(|[low, high]| finite_exp(edge + (high - low) / 2.0) - 1.0);
+    Ratio {
+        ratio: finite_exp(log),
+        ci: ci.map(|ends| ends.map(finite_exp)),
+        verdict,
+        pairs,
+        detectable: reach.filter(|_| verdict == Verdict::Inconclusive),
+    }
+}

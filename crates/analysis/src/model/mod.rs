@@ -1,0 +1,91 @@
+//! The result file. Times are nanoseconds, and no number is NaN or infinite.
+
+mod cell;
+mod provenance;
+mod rules;
+mod verdicts;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use cell::*;
+pub use provenance::*;
+pub use rules::*;
+pub use verdicts::*;
+
+/// One lane's measurements and verdicts, with all that is needed to render them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LaneResult {
+    #[schemars(extend("const" = LaneResult::SCHEMA))]
+    pub schema: String,
+    pub lane: String,
+    pub status: Status,
+    /// Why the lane as a whole could not be measured or judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    pub selection: Selection,
+    pub rules: Rules,
+    /// How the cells were timed; absent when they were only counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
+    pub cells: Vec<Cell>,
+    pub slopes: Vec<Slope>,
+    pub comparisons: Vec<Comparison>,
+    pub gates: Vec<GateResult>,
+    pub warnings: Vec<Warning>,
+}
+
+impl LaneResult {
+    pub const SCHEMA: &'static str = "evidence.result/1";
+}
+
+/// In rising order of severity.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Pass,
+    Fail,
+    Error,
+    Interrupted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Timing {
+    /// Whether rounds were added until the verdicts settled, which needs wider intervals.
+    pub sequential: bool,
+    /// A relative difference in time below this counts as none.
+    #[schemars(range(min = 0))]
+    pub margin: f64,
+}
+
+impl Timing {
+    pub const DEFAULT_MARGIN: f64 = 0.02;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WarningKind {
+    Batched,
+    FewSamples,
+    UncheckedAnswer,
+    AnswersDiffer,
+    UnstableAnswer,
+    UnstableCounter,
+    CounterCaveat,
+    TimeOutgrowsWork,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

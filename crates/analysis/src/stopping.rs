@@ -1,0 +1,26 @@
+//! When to stop adding rounds.
+
+use std::collections::BTreeSet;
+
+use crate::comparison::paired;
+use crate::{Cell, Timing, Verdict};
+
+/// The cells of each pair whose verdict is still open. The intervals hold at every look, so
+/// asking after each round costs no confidence.
+pub fn unsettled_pairs(pairs: &[(&Cell, &Cell)], timing: Timing) -> BTreeSet<usize> {
+    let is_open = |(baseline, variant): (&Cell, &Cell)| {
+        let ratio = paired(baseline, variant, timing, pairs.len());
+        ratio.is_some_and(|ratio| ratio.verdict == Verdict::Inconclusive)
+    };
+    (0..pairs.len()).filter(|&pair| is_open(pairs[pair])).collect()
+}
+
+/// The cells that need another round before a lane's comparisons and gates are all settled.
+pub fn unsettled(result: &crate::LaneResult) -> BTreeSet<usize> {
+    let Some(timing) = result.timing else { return BTreeSet::new() };
+    let indices = crate::comparison::pairs(&result.cells);
+    let pairs: Vec<_> =
+        indices.iter().map(|&(a, b)| (&result.cells[a], &result.cells[b])).collect();
+    let open = unsettled_pairs(&pairs, timing).into_iter().map(|pair| indices[pair]);
+    open.flat_map(|(a, b)| [a, b]).chain(crate::gates::undecided_cells(result)).collect()
+}

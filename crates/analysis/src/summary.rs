@@ -1,0 +1,61 @@
+//! One cell's times in a few figures.
+
+use hdrhistogram::Histogram;
+
+use crate::interval::{Confidence, log_interval};
+use crate::metric::Metric;
+use crate::{Cell, TimeSummary};
+
+/// Below this many samples the nearest-rank p95 is the maximum.
+const SAMPLES_FOR_P95: usize = 20;
+
+pub(crate) fn sorted(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted
+}
+
+/// The middle value, or the mean of the middle two. `values` must not be empty.
+pub fn median(values: &[f64]) -> f64 {
+    let sorted = sorted(values);
+    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
+}
+
+pub fn nearest_rank(values: &[f64], quantile: f64) -> f64 {
+    let rank = (quantile * values.len() as f64).ceil() as usize;
+    *values.to_vec().select_nth_unstable_by(rank.max(1) - 1, f64::total_cmp).1
+}
+
+pub fn summarise(cell: &Cell) -> Option<TimeSummary> {
+    let min = cell.samples().reduce(f64::min)?;
+    let max = cell.samples().reduce(f64::max)?;
+    // Counting in 2048ths of the minimum keeps the histogram small at any scale.
+    let ticks = |ns: f64| (ns / min * 2048.0).min(1e18) as u64;
+    let mut histogram = Histogram::<u64>::new_with_max(ticks(max).max(2), 3).ok()?;
+    cell.samples().for_each(|ns| histogram.saturating_record(ticks(ns)));
+    let samples = histogram.len() as usize;
+    // The histogram names a bucket; the figure is a real sample from it.
+    let percentile = |quantile: f64| {
+        let top = histogram.value_at_quantile(quantile);
+        cell.samples().filter(|ns| ticks(*ns) <= top).fold(min, f64::max)
+    };
+    let (p50, p95) = (percentile(0.5), percentile(0.95));
+    let mean = (cell.samples().sum::<f64>() / samples as f64).clamp(min, max);
+    let interval = |metric: Metric, figure: f64| {
+        let each: Vec<f64> = cell.runs.iter().filter_map(|run| metric.of_run(run)).collect();
+        let [low, high] = log_interval(&each, Confidence::SINGLE)?;
+        Some([low.min(figure).floor(), high.max(figure).ceil()])
+    };
+    Some(TimeSummary {
+        min,
+        p50,
+        p95,
+        max,
+        mean,
+        p50_ci: interval(Metric::P50, p50),
+        p95_ci: interval(Metric::P95, p95),
+        mean_ci: interval(Metric::Mean, mean),
+        samples,
+        p95_is_max: samples < SAMPLES_FOR_P95,
+    })
+}

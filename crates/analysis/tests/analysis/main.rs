@@ -1,0 +1,4 @@
+mod formulas;
+mod gates;
+mod script;
+mod slopes;

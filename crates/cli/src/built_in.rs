@@ -1,0 +1,27 @@
+//! The lanes that are compiled in. Each is a worker like any other, started as
+//! `{evidence} worker NAME`.
+
+use std::process::ExitCode;
+
+use evidence_engine::project::BuiltIn;
+use evidence_long_context::lane as recall;
+
+pub const SUBCOMMAND: &str = "worker";
+
+/// Each lane's name, lane file and worker.
+type Entry = (&'static str, &'static str, fn() -> ExitCode);
+
+const LANES: &[Entry] =
+    &[("long_context_cost", recall::LANE_FILE, || evidence_harness::serve(recall::RecallCost))];
+
+pub fn lane_files() -> BuiltIn {
+    LANES.iter().map(|(name, file, _)| (*name, *file)).collect()
+}
+
+pub fn serve(name: &str) -> ExitCode {
+    let Some((_, _, worker)) = LANES.iter().find(|(known, ..)| *known == name) else {
+        eprintln!("there is no built-in worker `{name}`");
+        return ExitCode::from(2);
+    };
+    worker()
+}

@@ -1,0 +1,49 @@
+//! The `evidence` command.
+
+mod built_in;
+mod commands;
+mod exit;
+mod options;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use evidence_engine::supervisor;
+
+use commands::*;
+
+/// Turns performance claims into checked evidence.
+#[derive(Parser)]
+#[command(name = "evidence", version, max_term_width = 100, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    List(list::Args),
+    Run(run::Args),
+    Check(check::Args),
+    Report(report::Args),
+    Validate(validate::Args),
+}
+
+fn main() -> ExitCode {
+    // Our own children skip the parser: they start often, and the supervisor must stay small.
+    let words: Vec<String> =
+        std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [_, supervisor::SUBCOMMAND] => return supervisor::serve(),
+        [_, built_in::SUBCOMMAND, name, ..] => return built_in::serve(name),
+        _ => {}
+    }
+    exit::code(match Cli::parse().command {
+        Command::List(args) => list::execute(args),
+        Command::Run(args) => run::execute(args),
+        Command::Check(args) => check::execute(args),
+        Command::Report(args) => report::execute(args),
+        Command::Validate(args) => validate::execute(args),
+    })
+}

@@ -1,0 +1,28 @@
+//! Turns a lane file into a result: planning, child processes, the two passes, and the store.
+
+mod answer;
+mod counting;
+mod error;
+pub mod interrupt;
+pub mod lane_file;
+mod lint;
+mod measure;
+mod pace;
+pub mod plan;
+pub mod project;
+mod provenance;
+pub mod schema;
+mod scratch;
+mod scrub;
+mod session;
+mod site;
+mod sql_text;
+pub mod store;
+mod subject;
+pub mod supervisor;
+pub mod template;
+mod timing;
+
+pub use error::{Error, Result};
+pub use measure::{Effort, measure};
+pub use session::{Progress, Session};

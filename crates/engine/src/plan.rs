@@ -1,0 +1,269 @@
+//! From a lane file and the user's selection to the cells that will be measured.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use evidence_analysis::words::suggest;
+use evidence_analysis::{Cell, LaneResult, Rules, Selection, formula, grid};
+use evidence_harness::spec::{Filter, Program, VARIANT, Variant};
+use evidence_harness::{Axes, Gates, Typed, Value};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use crate::error::Fault;
+use crate::lane_file::LaneFile;
+use crate::lint::{self, Problem};
+use crate::scrub::Scrubber;
+use crate::site::Site;
+use crate::subject::worker::{Description, describe};
+use crate::supervisor::run_once;
+use crate::{Error, Result, Session};
+
+/// What the user asked for on the command line.
+#[derive(Clone, Default)]
+pub struct Request {
+    pub variants: Vec<String>,
+    pub set: Axes,
+    /// Added to each lane's own.
+    pub gates: Gates,
+    /// The folder in which the command was typed.
+    pub folder: PathBuf,
+    /// Whether `[check]` narrows the cells.
+    pub checking: bool,
+}
+
+impl Request {
+    /// The lanes that have a selected variant. Every name must mean something in one of them.
+    pub fn choose(&self, mut lanes: Vec<LaneFile>) -> Result<Vec<LaneFile>> {
+        let unknown = |kind: &str, name: &String, known: Vec<&String>| match known.contains(&name) {
+            true => Ok(()),
+            false => {
+                let advice = suggest(name, known.into_iter().unique());
+                Err(Error::BadInput(format!("there is no {kind} `{name}`; {advice}")))
+            }
+        };
+        for name in &self.variants {
+            unknown(
+                "variant",
+                name,
+                lanes.iter().flat_map(|it| it.spec.variants.keys()).collect(),
+            )?;
+        }
+        let wanted = |name: &String| self.variants.is_empty() || self.variants.contains(name);
+        lanes.retain(|lane| lane.spec.variants.keys().any(wanted));
+        for axis in self.set.keys() {
+            unknown("axis", axis, lanes.iter().flat_map(|it| it.spec.axes.keys()).collect())?;
+        }
+        for lane in &lanes {
+            let refuse =
+                |problem: Problem| Error::BadInput(format!("{}: {}", lane.name, problem.message));
+            self.gates
+                .values()
+                .try_for_each(|gate| lint::gate(gate, &lane.spec))
+                .map_err(refuse)?;
+            let axes = grid::selected_axes(&Rules::of(&lane.spec), &self.selection(lane));
+            lint::axes(&axes, lane.spec.variants.len()).map_err(refuse)?;
+        }
+        Ok(lanes)
+    }
+
+    fn selection(&self, lane: &LaneFile) -> Selection {
+        let spec = &lane.spec;
+        // `--set version=3` means the lane's own "3", even where that is written as text.
+        let as_declared = |axis: &String, value: &Value| {
+            spec.axes[axis]
+                .iter()
+                .find(|it| it.to_string() == value.to_string())
+                .unwrap_or(value)
+                .clone()
+        };
+        let set = self.set.iter().filter(|(axis, _)| spec.axes.contains_key(*axis));
+        let axes: Axes = set
+            .map(|(axis, values)| {
+                (axis.clone(), values.iter().map(|it| as_declared(axis, it)).collect())
+            })
+            .collect();
+        let variants = self.variants.iter().filter(|name| spec.variants.contains_key(*name));
+        let mut filter = if self.checking { spec.check.filter.clone() } else { Filter::default() };
+        filter.0.retain(|key, _| {
+            !axes.contains_key(key) && (key != VARIANT || self.variants.is_empty())
+        });
+        Selection { variants: variants.unique().cloned().collect(), axes, filter }
+    }
+}
+
+/// One lane in one tree, built and ready to measure.
+pub struct Plan {
+    pub file: LaneFile,
+    pub rules: Rules,
+    pub selection: Selection,
+    /// The values of `{root}` and `{evidence}`.
+    pub(crate) root: PathBuf,
+    pub(crate) evidence: PathBuf,
+    pub(crate) typed: Typed,
+    pub(crate) scrubber: Scrubber,
+    /// The variants that could not be built or described.
+    pub(crate) broken: HashMap<String, Fault>,
+}
+
+impl Plan {
+    /// Runs the lane's builds, then asks its workers for their axes, gates and tables.
+    pub fn new(file: LaneFile, request: &Request, session: &Session) -> Result<Self> {
+        let mut plan = Self::unbuilt(file, request, &session.root)?;
+        plan.build(session)?;
+        plan.consult_workers(session)?;
+        plan.rules.gates.extend(request.gates.clone());
+        plan.first_cells()?;
+        Ok(plan)
+    }
+
+    fn unbuilt(file: LaneFile, request: &Request, root: &Path) -> Result<Self> {
+        let selection = request.selection(&file);
+        let env = file.spec.env.iter().chain(file.spec.variants.values().flat_map(|it| &it.env));
+        Ok(Self {
+            rules: Rules::of(&file.spec),
+            typed: Typed {
+                axes: selection.axes.keys().cloned().collect(),
+                folder: request.folder.clone(),
+            },
+            scrubber: Scrubber::for_paths(root).with_environment(env),
+            root: root.into(),
+            evidence: std::env::current_exe()?,
+            broken: HashMap::new(),
+            selection,
+            file,
+        })
+    }
+
+    /// A result in which no cell has run yet.
+    pub(crate) fn blank_result(&self, session: &Session) -> LaneResult {
+        LaneResult {
+            schema: LaneResult::SCHEMA.into(),
+            lane: self.file.name.clone(),
+            provenance: session.provenance.clone(),
+            cells: grid::cells(&self.rules, &self.selection),
+            selection: self.selection.clone(),
+            rules: self.rules.clone(),
+            ..LaneResult::default()
+        }
+    }
+
+    pub(crate) fn variant(&self, cell: &Cell) -> &Variant {
+        &self.file.spec.variants[&cell.variant]
+    }
+
+    /// The first selected cell of each variant.
+    fn first_cells(&self) -> Result<Vec<Cell>> {
+        let cells = grid::cells(&self.rules, &self.selection);
+        if cells.is_empty() {
+            return Err(Error::BadInput(format!(
+                "the selection matches no cell of {}; look at each `where` in its lane file",
+                self.file.name
+            )));
+        }
+        Ok(cells.into_iter().unique_by(|cell| cell.variant.clone()).collect())
+    }
+
+    fn build(&mut self, session: &Session) -> Result<()> {
+        let spec = &self.file.spec;
+        let limit = duration(&spec.build_timeout, Duration::from_secs(1800));
+        let mut outcomes: HashMap<_, Option<Fault>> = HashMap::new();
+        let mut broken = Vec::new();
+        for cell in self.first_cells()? {
+            let variant = self.variant(&cell);
+            let builds: [(&Option<Program>, _); 2] =
+                [(&spec.build, None), (&variant.build, Some(variant))];
+            for (program, owner) in builds {
+                let Some(program) = program else { continue };
+                let job = self.build_job(program, owner, session)?;
+                let outcome =
+                    outcomes.entry((job.words.clone(), job.env.clone())).or_insert_with(|| {
+                        session.progress(&format!("{}: building", self.file.name), 0, 0);
+                        run_once(&job, limit).err().map(|fault| fault.of("the build"))
+                    });
+                if let Some(fault) = outcome {
+                    broken.push((cell.variant.clone(), fault.clone()));
+                    break;
+                }
+            }
+        }
+        broken.into_iter().try_for_each(|(variant, fault)| self.mark_broken(variant, fault))
+    }
+
+    fn consult_workers(&mut self, session: &Session) -> Result<()> {
+        let mut answers = HashMap::new();
+        for cell in self.first_cells()? {
+            let variant = self.variant(&cell);
+            if variant.worker.is_none() || self.broken.contains_key(&cell.variant) {
+                continue;
+            }
+            let identity = format!("{:?}", (&variant.worker, &variant.env, variant.shell));
+            let outcome = answers.entry(identity).or_insert_with(|| {
+                let site = Site::empty(self, session)?;
+                let axes = grid::selected_axes(&self.rules, &self.selection);
+                describe(&site.place(self, &cell, session)?, axes)
+            });
+            match outcome.clone() {
+                Ok(description) => self.merge(description)?,
+                Err(fault) => self.mark_broken(cell.variant, fault)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, Description { axes, gates, tables }: Description) -> Result<()> {
+        let file = &self.file;
+        let refuse =
+            |it: Problem| Error::BadInput(format!("the worker of {}: {}", file.name, it.message));
+        let current = grid::selected_axes(&self.rules, &self.selection);
+        let changed = axes
+            .into_iter()
+            .filter(|(axis, values)| current.get(axis).is_some_and(|it| it != values));
+        for (axis, values) in changed {
+            // `[check]` was written for the lane's own values, so it stays only if it leaves some.
+            if !values.iter().any(|value| self.selection.filter.allows(&axis, value)) {
+                self.selection.filter.0.shift_remove(&axis);
+            }
+            self.selection.axes.insert(axis, values);
+        }
+        let axes = grid::selected_axes(&self.rules, &self.selection);
+        lint::axes(&axes, file.spec.variants.len()).map_err(refuse)?;
+        gates.values().try_for_each(|gate| lint::gate(gate, &file.spec)).map_err(refuse)?;
+        merge_named(file, "gates", &file.spec.gates, &mut self.rules.gates, gates)?;
+        merge_named(file, "tables", &file.spec.tables, &mut self.rules.tables, tables)
+    }
+
+    fn mark_broken(&mut self, variant: String, fault: Fault) -> Result<()> {
+        if matches!(fault, Fault::BadInput(_) | Fault::Interrupted) {
+            return Err(fault.into());
+        }
+        self.broken.insert(variant, fault);
+        Ok(())
+    }
+}
+
+/// Several variants may run one worker, so only a clash, or a repeat of the file, is an error.
+fn merge_named<T: PartialEq>(
+    file: &LaneFile,
+    section: &str,
+    in_file: &IndexMap<String, T>,
+    merged: &mut IndexMap<String, T>,
+    from_worker: IndexMap<String, T>,
+) -> Result<()> {
+    for (name, item) in from_worker {
+        if in_file.contains_key(&name) || merged.get(&name).is_some_and(|earlier| *earlier != item)
+        {
+            let message =
+                format!("a worker also has `{name}` among its {section}; rename one of them");
+            return Err(file.blame(&Problem::at(&[section, &name], message)));
+        }
+        merged.insert(name, item);
+    }
+    Ok(())
+}
+
+/// A length of time from a lane file, which has been checked.
+pub(crate) fn duration(text: &Option<String>, default: Duration) -> Duration {
+    text.as_deref().and_then(|text| formula::duration(text).ok()).unwrap_or(default)
+}

@@ -1,0 +1,86 @@
+//! Finding the project's root and its lanes.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use evidence_analysis::words::suggest;
+
+use crate::lane_file::LaneFile;
+use crate::{Error, Result};
+
+pub const LANE_FILE: &str = "lane.toml";
+
+/// The name and lane file of each lane that is compiled in.
+pub type BuiltIn = Vec<(&'static str, &'static str)>;
+
+#[derive(Clone)]
+pub struct Project {
+    pub root: PathBuf,
+    built_in: BuiltIn,
+}
+
+impl Project {
+    /// The nearest folder, from `folder` upward, that holds `lanes/`; otherwise `folder`.
+    pub fn around(folder: &Path, built_in: BuiltIn) -> Self {
+        let root = folder.ancestors().find(|above| above.join("lanes").is_dir());
+        Self { root: root.unwrap_or(folder).into(), built_in }
+    }
+
+    pub fn lane_folder(&self, lane: &str) -> PathBuf {
+        self.root.join("lanes").join(lane)
+    }
+
+    pub fn results_folder(&self, lane: &str) -> PathBuf {
+        self.root.join("results").join(lane)
+    }
+
+    /// The project's lanes, or the built-in ones where there is no `lanes/`.
+    pub fn lane_names(&self) -> Result<Vec<String>> {
+        let folder = self.root.join("lanes");
+        if !folder.is_dir() {
+            return Ok(self.built_in.iter().map(|(name, _)| name.to_string()).collect());
+        }
+        folders_with(&folder, LANE_FILE)
+    }
+
+    /// A lane file on disk wins over a built-in lane of the same name.
+    pub fn lane(&self, name: &str) -> Result<LaneFile> {
+        let folder = self.lane_folder(name);
+        let shown = Path::new("lanes").join(name).join(LANE_FILE);
+        if is_plain_name(name) && is_there(&folder.join(LANE_FILE)) {
+            return LaneFile::read(name, &folder.join(LANE_FILE), &shown);
+        }
+        if let Some((_, text)) = self.built_in.iter().find(|(known, _)| *known == name) {
+            let file = LaneFile::parse(name, text.to_string(), &shown, &self.root)?;
+            return Ok(LaneFile { built_in: true, ..file });
+        }
+        let built_in = self.built_in.iter().map(|(name, _)| name.to_string());
+        let known: indexmap::IndexSet<_> = self.lane_names()?.into_iter().chain(built_in).collect();
+        Err(Error::BadInput(format!("there is no lane `{name}`; {}", suggest(name, known))))
+    }
+}
+
+/// Whether `name` can be one part of a path without leaving its folder.
+pub fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\\', '\0'])
+}
+
+/// A dangling link or a file that may not be read is there, and reading it says what is wrong.
+pub(crate) fn is_there(path: &Path) -> bool {
+    let missing = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::NotADirectory);
+    !path.symlink_metadata().is_err_and(|cause| missing(cause.kind()))
+}
+
+/// The sorted names of the folders in `parent` that hold `file`.
+pub(crate) fn folders_with(parent: &Path, file: &str) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in parent.read_dir().map_err(|cause| Error::reading(parent, cause))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if is_plain_name(&name) && is_there(&entry.path().join(file)) {
+            names.push(name);
+        }
+    }
+    names.sort();
+    Ok(names)
+}

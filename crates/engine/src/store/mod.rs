@@ -1,0 +1,107 @@
+//! The files that users keep: validated when read, and validated before they are written.
+
+mod files;
+mod layout;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use evidence_analysis::LaneResult;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::schema::Validator;
+use crate::{Error, Result};
+
+pub use files::{read_text, write_atomically};
+
+const MAX_BYTES: u64 = 1 << 30;
+
+/// A kind of JSON file, with its version in the field `schema`.
+pub trait Stored: Serialize + DeserializeOwned {
+    const SCHEMA: &'static str;
+    fn check(document: &Value) -> std::result::Result<(), String>;
+}
+
+impl Stored for LaneResult {
+    const SCHEMA: &'static str = LaneResult::SCHEMA;
+
+    fn check(document: &Value) -> std::result::Result<(), String> {
+        static VALIDATOR: LazyLock<Validator> = LazyLock::new(Validator::of::<LaneResult>);
+        VALIDATOR.check(document)
+    }
+}
+
+/// Reads one document, or several in a row as `--json` prints them.
+pub fn load_all<T: Stored>(path: &Path) -> Result<Vec<T>> {
+    let invalid = |why: String| Error::BadInput(format!("{} is not valid: {why}", path.display()));
+    let mut all = Vec::new();
+    for document in documents(path)? {
+        refuse_other_version::<T>(&document, path)?;
+        T::check(&document).map_err(invalid)?;
+        all.push(T::deserialize(&document).map_err(|why| invalid(why.to_string()))?);
+    }
+    if all.is_empty() { Err(invalid("it is empty; write it again".into())) } else { Ok(all) }
+}
+
+pub fn load<T: Stored>(path: &Path) -> Result<T> {
+    let [only] = load_all(path)?.try_into().map_err(|all: Vec<T>| {
+        Error::BadInput(format!(
+            "{} holds {} documents; give a file with one",
+            path.display(),
+            all.len()
+        ))
+    })?;
+    Ok(only)
+}
+
+/// Refuses to go on if saving to `path` would replace a file from another version of evidence.
+pub fn ensure_replaceable<T: Stored>(path: &Path) -> Result<()> {
+    #[derive(serde::Deserialize, Serialize)]
+    struct Header {
+        schema: String,
+    }
+    let text = read_text(path, MAX_BYTES).unwrap_or_default();
+    match serde_json::from_str::<Header>(files::without_mark(&text)) {
+        Ok(header) => refuse_other_version::<T>(&serde_json::json!(header), path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Writes the same content to each of `paths`.
+pub fn save<T: Stored>(content: &T, paths: &[impl AsRef<Path>]) -> Result<()> {
+    let broken =
+        |why: String| Error::Unmeasured(format!("refusing to write an invalid file: {why}"));
+    T::check(&serde_json::to_value(content).map_err(|why| broken(why.to_string()))?)
+        .map_err(broken)?;
+    let text = layout::readable(content)?;
+    for path in paths.iter().map(AsRef::as_ref) {
+        ensure_replaceable::<T>(path)?;
+        write_atomically(path, &text)?;
+    }
+    Ok(())
+}
+
+fn documents(path: &Path) -> Result<Vec<Value>> {
+    let text = read_text(path, MAX_BYTES)?;
+    let parsed = serde_json::Deserializer::from_str(files::without_mark(&text)).into_iter();
+    parsed.collect::<serde_json::Result<_>>().map_err(|why| {
+        Error::BadInput(format!(
+            "{} is not JSON: {why}; restore it or write it again",
+            path.display()
+        ))
+    })
+}
+
+fn refuse_other_version<T: Stored>(document: &Value, path: &Path) -> Result<()> {
+    let (found, ours) = (document["schema"].as_str().unwrap_or_default(), T::SCHEMA);
+    let problem = match found.split('/').next() == ours.split('/').next() {
+        _ if found == ours => return Ok(()),
+        true => {
+            format!("has format version {found}, and this evidence reads {ours}; upgrade evidence")
+        }
+        false => format!("is another kind of file: its `schema` should be {ours}"),
+    };
+    Err(Error::BadInput(format!("{} {problem}", path.display())))
+}

@@ -1,0 +1,175 @@
+//! The engine's end of a supervisor.
+
+use std::io;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use evidence_harness::protocol::send;
+use serde::Serialize;
+
+use super::wire::{Deadline, Inbox, Tail, receive};
+use super::{Ended, Job, Notice, Order, Role, SUBCOMMAND};
+use crate::error::{Fault, Step};
+
+const MAX_LINE_BYTES: usize = 256 << 20;
+
+/// Dropping it ends everything that its jobs started.
+pub(crate) struct Supervisor {
+    process: Child,
+    orders: UnixStream,
+    notices: Inbox,
+    /// A worker's socket, or a command's stdout.
+    data: Inbox,
+    requests: Option<UnixStream>,
+    tail: Tail,
+    ended: Option<Ended>,
+}
+
+/// Runs one hook to its end. The supervisor comes back only if the hook left something running.
+pub(crate) fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
+    let mut supervisor = Supervisor::spawn(Role::Hook)?;
+    let ended = supervisor.run(job, limit, &[0], &mut |_| ())?;
+    Ok(ended.left_running.then_some(supervisor))
+}
+
+impl Supervisor {
+    pub fn spawn(role: Role) -> Step<Self> {
+        let (orders, control) = UnixStream::pair()?;
+        let (output, output_end) = io::pipe()?;
+        let (data, data_end, requests): (OwnedFd, OwnedFd, _) = if role == Role::Worker {
+            let (ours, theirs) = UnixStream::pair()?;
+            (ours.try_clone()?.into(), theirs.into(), Some(ours))
+        } else {
+            let (ours, theirs) = io::pipe()?;
+            (ours.into(), theirs.into(), None)
+        };
+        // This link still works after a build has replaced our file.
+        let own = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
+        let mut command = Command::new(own);
+        command.arg(SUBCOMMAND).stdin(OwnedFd::from(control)).stdout(data_end).stderr(output_end);
+        Ok(Self {
+            notices: Inbox::new(orders.try_clone()?),
+            process: command.spawn()?,
+            orders,
+            data: Inbox::new(data),
+            requests,
+            tail: Tail::of(output),
+            ended: None,
+        })
+    }
+
+    pub fn start(&mut self, job: &Job) -> Step<()> {
+        self.ended = None;
+        Ok(send(&self.orders, &Order::Start(job.clone()))?)
+    }
+
+    /// Runs a job, which must exit with one of `exit_codes`. `output` receives its data channel.
+    pub fn run(
+        &mut self,
+        job: &Job,
+        limit: Duration,
+        exit_codes: &[i32],
+        output: &mut dyn FnMut(&[u8]),
+    ) -> Step<Ended> {
+        let ended = self.start(job).and_then(|()| self.wait(Deadline::after(limit), output));
+        let accepted = ended.and_then(|ended| match ended.code() {
+            Some(code) if exit_codes.contains(&code) => Ok(ended),
+            _ => Err(Fault::Failed(ended.describe())),
+        });
+        accepted.map_err(|fault| self.explain(fault).of(&format!("`{}`", job.words[0])))
+    }
+
+    pub fn wait(&mut self, deadline: Deadline, output: &mut dyn FnMut(&[u8])) -> Step<Ended> {
+        loop {
+            let patience = if self.ended.is_some() { Duration::ZERO } else { deadline.check()? };
+            let heard = self.listen(patience)?;
+            output(&self.data.pending);
+            self.data.pending.clear();
+            if let Some(ended) = self.ended.filter(|_| !heard) {
+                return Ok(ended);
+            }
+        }
+    }
+
+    /// How the job ended, if it has within `patience`.
+    pub fn poll(&mut self, patience: Duration) -> Step<Option<Ended>> {
+        self.listen(patience)?;
+        Ok(self.ended)
+    }
+
+    /// Sends a worker one message. If it has gone, the next [`Self::read_line`] says how.
+    pub fn send(&mut self, message: &impl Serialize, deadline: Deadline) -> Step<()> {
+        if let Some(socket) = &self.requests {
+            socket.set_write_timeout(Some(deadline.check()?.max(Duration::from_millis(1))))?;
+            let _ = send(socket, message);
+        }
+        Ok(())
+    }
+
+    pub fn read_line(&mut self, deadline: Deadline) -> Step<Vec<u8>> {
+        loop {
+            if let Some(line) = self.data.take_line() {
+                return Ok(line);
+            }
+            if self.data.pending.len() > MAX_LINE_BYTES {
+                let advice = "return a hash of a large answer";
+                return Err(Fault::Failed(format!("sent a line of over 256 MiB; {advice}")));
+            }
+            let earlier = self.ended;
+            let patience = if earlier.is_some() { Duration::ZERO } else { deadline.check()? };
+            if let (false, Some(ended)) = (self.listen(patience)?, earlier) {
+                return Err(Fault::Failed(format!("{} before it replied", ended.describe())));
+            }
+        }
+    }
+
+    /// Tells a worker that there is nothing more to do.
+    pub fn hang_up(&mut self) {
+        if let Some(socket) = &self.requests {
+            let _ = socket.shutdown(Shutdown::Write);
+        }
+    }
+
+    /// Ends everything, and adds the last of what it printed to `fault`.
+    pub fn explain(&mut self, fault: Fault) -> Fault {
+        self.end();
+        fault.reword(|message| match self.tail.text() {
+            tail if tail.is_empty() => message,
+            tail => format!("{message}\n{tail}"),
+        })
+    }
+
+    fn listen(&mut self, patience: Duration) -> Step<bool> {
+        let heard = receive([&mut self.data, &mut self.notices], patience);
+        while let Some(line) = self.notices.take_line() {
+            match serde_json::from_slice(&line).map_err(io::Error::from)? {
+                Notice::Ended(ended) => self.ended = Some(ended),
+                Notice::NotStarted(why) => {
+                    return Err(Fault::Failed(format!("could not start: {why}")));
+                }
+            }
+        }
+        if self.notices.closed {
+            return Err(Fault::Failed("lost its supervisor".into()));
+        }
+        Ok(heard)
+    }
+
+    fn end(&mut self) {
+        let _ = self.orders.shutdown(Shutdown::Both);
+        let _ = self.process.wait();
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

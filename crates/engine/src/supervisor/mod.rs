@@ -1,0 +1,81 @@
+//! Every child starts from a small supervisor process, for two reasons. A child inherits its
+//! parent's peak memory, so the parent must be small. And when the engine lets go or dies, the
+//! supervisor ends every descendant, even one that left the process group.
+//!
+//! The supervisor's stdin is the control socket, its stdout is the data channel that it hands to
+//! a job, and its stderr collects all other output.
+
+mod descendants;
+mod handle;
+mod launch;
+mod serve;
+mod wire;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use handle::{Supervisor, run_once};
+pub use serve::serve;
+pub(crate) use wire::Deadline;
+
+/// The hidden subcommand that makes `evidence` a supervisor.
+pub const SUBCOMMAND: &str = "supervise";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub words: Vec<String>,
+    /// Added to the inherited environment.
+    pub env: Vec<(String, String)>,
+    pub folder: PathBuf,
+    pub stdin: Option<PathBuf>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// What it leaves running stays until the supervisor ends.
+    #[default]
+    Hook,
+    /// Its stdout is the data channel.
+    Command,
+    /// It speaks the protocol on the data channel.
+    Worker,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    Start(Job),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Notice {
+    Ended(Ended),
+    NotStarted(String),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ended {
+    /// As `wait` gives it.
+    pub status: i32,
+    pub wall_ns: u64,
+    pub user_ns: u64,
+    pub system_ns: u64,
+    pub peak_rss_bytes: u64,
+    pub left_running: bool,
+}
+
+impl Ended {
+    pub fn code(&self) -> Option<i32> {
+        libc::WIFEXITED(self.status).then(|| libc::WEXITSTATUS(self.status))
+    }
+
+    /// Such as `exited with code 1`.
+    pub fn describe(&self) -> String {
+        match (self.code(), nix::sys::signal::Signal::try_from(libc::WTERMSIG(self.status))) {
+            (Some(code), _) => format!("exited with code {code}"),
+            (None, Ok(signal)) => format!("was ended by {signal}"),
+            (None, Err(_)) => "was ended by a signal".into(),
+        }
+    }
+}

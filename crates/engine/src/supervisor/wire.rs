@@ -1,0 +1,124 @@
+//! Reading from children without ever waiting past a deadline or a Ctrl-C.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{ErrorKind, PipeReader, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use evidence_analysis::words;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use crate::error::{Fault, Step};
+use crate::interrupt;
+
+const CHUNK: usize = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline {
+    start: Instant,
+    limit: Duration,
+}
+
+impl Deadline {
+    pub fn after(limit: Duration) -> Self {
+        Self { start: Instant::now(), limit }
+    }
+
+    /// The time that is left.
+    pub fn check(self) -> Step<Duration> {
+        if interrupt::requested() {
+            return Err(Fault::Interrupted);
+        }
+        self.limit.checked_sub(self.start.elapsed()).ok_or_else(|| {
+            let limit = words::time(self.limit.as_nanos() as f64);
+            Fault::TimedOut(format!("timed out after {limit}; if it needs longer, raise `timeout`"))
+        })
+    }
+}
+
+/// Bytes from a child that have not been used yet.
+pub(super) struct Inbox {
+    pub source: File,
+    pub pending: Vec<u8>,
+    pub closed: bool,
+    searched: usize,
+}
+
+impl Inbox {
+    pub fn new(source: impl Into<OwnedFd>) -> Self {
+        Self { source: source.into().into(), pending: Vec::new(), closed: false, searched: 0 }
+    }
+
+    pub fn take_line(&mut self) -> Option<Vec<u8>> {
+        let end = self.pending[self.searched..].iter().position(|byte| *byte == b'\n');
+        let Some(end) = end.map(|end| self.searched + end) else {
+            self.searched = self.pending.len();
+            return None;
+        };
+        self.searched = 0;
+        let rest = self.pending.split_off(end + 1);
+        Some(std::mem::replace(&mut self.pending, rest))
+    }
+
+    fn read_once(&mut self) {
+        let mut chunk = [0; CHUNK];
+        match self.source.read(&mut chunk) {
+            Ok(length @ 1..) => self.pending.extend(&chunk[..length]),
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            _ => self.closed = true,
+        }
+    }
+}
+
+/// Waits up to `patience` for either inbox, and tells whether one had anything. The second is
+/// read only when the first is empty, so a job's output comes before the notice of its end.
+pub(super) fn receive(inboxes: [&mut Inbox; 2], patience: Duration) -> bool {
+    // A Ctrl-C just before the wait would go unnoticed, so no wait is long.
+    let timeout = PollTimeout::from(patience.as_micros().div_ceil(1000).min(200) as u8);
+    let mut open: Vec<&mut Inbox> = inboxes.into_iter().filter(|inbox| !inbox.closed).collect();
+    let mut watched: Vec<_> =
+        open.iter().map(|it| PollFd::new(it.source.as_fd(), PollFlags::POLLIN)).collect();
+    let _ = poll(&mut watched, timeout);
+    let ready = watched.iter().position(|one| one.any().unwrap_or(true));
+    ready.map(|position| open[position].read_once()).is_some()
+}
+
+/// The end of all that a supervisor's jobs print besides their answers. A thread drains it, so
+/// that no job ever blocks on it.
+pub(super) struct Tail {
+    kept: Arc<Mutex<VecDeque<u8>>>,
+    drained: mpsc::Receiver<()>,
+}
+
+impl Tail {
+    const BYTES: usize = 4096;
+    const LINES: usize = 20;
+
+    pub fn of(mut output: PipeReader) -> Self {
+        let kept: Arc<Mutex<VecDeque<u8>>> = Arc::default();
+        let (done, drained) = mpsc::channel();
+        let shared = kept.clone();
+        std::thread::spawn(move || {
+            let mut chunk = vec![0; CHUNK];
+            while let (Ok(length @ 1..), Ok(mut kept)) = (output.read(&mut chunk), shared.lock()) {
+                kept.extend(&chunk[length.saturating_sub(Self::BYTES)..length]);
+                let excess = kept.len().saturating_sub(Self::BYTES);
+                kept.drain(..excess);
+            }
+            drop(done);
+        });
+        Self { kept, drained }
+    }
+
+    /// The last lines. Call it after the supervisor has ended.
+    pub fn text(&self) -> String {
+        let _ = self.drained.recv_timeout(Duration::from_millis(500));
+        let bytes: Vec<u8> =
+            self.kept.lock().map(|kept| kept.iter().copied().collect()).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines: Vec<&str> = text.trim_end().lines().collect();
+        lines[lines.len().saturating_sub(Self::LINES)..].join("\n")
+    }
+}

@@ -1,0 +1,168 @@
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Axes, Filter, Gates, Tables};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A lane: one benchmark with its variants, axes, gates and tables.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct LaneSpec {
+    /// The file's format version; 1 when absent.
+    pub version: Option<u32>,
+    /// The claim that the lane checks, in one line.
+    #[serde(skip_serializing_if = "is_default")]
+    pub about: String,
+    /// Whether the variants must give the same answer; true by default.
+    pub same_answer: Option<bool>,
+    /// The variants at one point of the axes share a scratch folder and one `setup`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub share_setup: bool,
+    /// Run the lane's command strings through `sh`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shell: bool,
+    /// Report every observed counter, even when no gate or table names one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observe: bool,
+    /// The limit for any one step; "60s" by default.
+    pub timeout: Option<String>,
+    /// The limit for a `build`; "30min" by default.
+    pub build_timeout: Option<String>,
+    /// How long each fresh worker runs its region before timing starts; "2ms" by default.
+    pub warmup: Option<String>,
+    /// Rounds are added for unsettled verdicts until timing has taken this long; "10s" by default.
+    pub budget: Option<String>,
+    /// Runs once, before anything else.
+    pub build: Option<Program>,
+    /// Runs once for each scratch folder.
+    pub setup: Option<Program>,
+    /// Runs before every sample.
+    pub prepare: Option<Program>,
+    /// Runs after every `setup`, whatever happened.
+    pub cleanup: Option<Program>,
+    /// A server that stays up beside each cell.
+    pub service: Option<Service>,
+    /// Added to the inherited environment.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: IndexMap<String, String>,
+    /// Named parameters, each with a list of values.
+    #[serde(skip_serializing_if = "is_default")]
+    pub axes: Axes,
+    /// The ways of doing the job, in ledger order. The first is the baseline.
+    pub variants: IndexMap<String, Variant>,
+    /// Counters that pick out some file calls or some statements.
+    #[serde(skip_serializing_if = "is_default")]
+    pub counters: IndexMap<String, CounterFilter>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gates: Gates,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tables: Tables,
+    #[serde(skip_serializing_if = "is_default")]
+    pub check: Check,
+}
+
+impl LaneSpec {
+    pub const VERSION: u32 = 1;
+}
+
+/// One way of doing the lane's job: either a `command` or a `worker`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Variant {
+    /// A program that is timed whole. Its stdout is the answer.
+    pub command: Option<Program>,
+    /// A program that times a region inside its own process.
+    pub worker: Option<Program>,
+    /// The cells in which this variant runs; all by default.
+    #[serde(rename = "where", skip_serializing_if = "is_default")]
+    pub filter: Filter,
+    /// Shown in the ledger.
+    pub note: Option<String>,
+    /// Run this variant's command strings through `sh`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shell: bool,
+    /// A file to give the command as its standard input.
+    pub stdin: Option<String>,
+    /// The command's exit codes that count as success; only 0 by default.
+    pub exit_codes: Option<Vec<i32>>,
+    /// A file that the command writes, to use as the answer instead of stdout.
+    pub answer_file: Option<String>,
+    /// Replaces the lane's `timeout`.
+    pub timeout: Option<String>,
+    /// Runs once, after the lane's `build`.
+    pub build: Option<Program>,
+    /// Replaces the lane's `setup`.
+    pub setup: Option<Program>,
+    /// Replaces the lane's `prepare`.
+    pub prepare: Option<Program>,
+    /// Replaces the lane's `cleanup`.
+    pub cleanup: Option<Program>,
+    /// Replaces the lane's `service`.
+    pub service: Option<Service>,
+    /// Added to the lane's `env`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: IndexMap<String, String>,
+}
+
+/// An argument list, or a string that is split into words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected a command: a list of strings, or one string")]
+pub enum Program {
+    Words(Vec<String>),
+    Line(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// Starts the server on the loopback `{port}`, in the foreground.
+    pub command: Program,
+    /// Succeeds once the server is up. Without it, a connection to `{port}` must succeed.
+    #[serde(default)]
+    pub ready: Option<Program>,
+}
+
+/// Either `calls` with `under`, or `statements`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct CounterFilter {
+    /// The kinds of file call to count; all by default.
+    #[serde(skip_serializing_if = "is_default")]
+    pub calls: Vec<Call>,
+    /// Count only calls on this path or below it.
+    pub under: Option<String>,
+    /// Count the part of `sql.statements` whose text contains this.
+    pub statements: Option<String>,
+}
+
+/// A family of file system calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Call {
+    Open,
+    Stat,
+    List,
+    Read,
+    Write,
+    Sync,
+    Rename,
+    Remove,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Check {
+    /// The cells that `evidence check` visits by default.
+    #[serde(rename = "where")]
+    pub filter: Filter,
+}

@@ -1,0 +1,100 @@
+//! Results as GitHub-flavoured markdown.
+
+use std::fmt::Write;
+
+use evidence_analysis::LaneResult;
+use evidence_analysis::words::name_of;
+use itertools::Itertools;
+
+use crate::tables::{self, Column, Table};
+use crate::verdict;
+
+/// Text that renders as itself, on one line, in a table or a paragraph.
+pub fn escape(text: &str) -> String {
+    let characters = text.trim().chars().collect_vec();
+    let mut escaped = String::new();
+    for (at, &c) in characters.iter().enumerate() {
+        let (before, after) = (&characters[..at], characters.get(at + 1).copied());
+        let in_word = before.last().is_some_and(|it| it.is_alphanumeric())
+            && after.is_some_and(char::is_alphanumeric);
+        let is_markup = match c {
+            '\\' | '|' | '*' | '`' | '[' | ']' | '#' | '~' | '$' | '@' => true,
+            '_' => !in_word,
+            // These would start a link, or at the start of a line a list or a heading's rule.
+            ':' => after == Some('/'),
+            '.' if before.ends_with(&['w'; 3]) => true,
+            '.' | ')' => after == Some(' ') && at > 0 && before.iter().all(char::is_ascii_digit),
+            '-' | '+' | '=' => at == 0 && after.is_none_or(|next| !next.is_ascii_digit()),
+            _ => false,
+        };
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            _ if c.is_control() => escaped.push(' '),
+            _ if is_markup => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+pub fn table(table: &Table) -> String {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut text = line(table.columns.iter().map(|column| escape(&column.header)).collect());
+    text += &line(
+        table.columns.iter().map(|it| if it.is_figure { "---:" } else { "---" }.into()).collect(),
+    );
+    text.extend(table.rows().map(|row| line(row.map(|(_, cell)| escape(cell)).collect())));
+    if !table.notes.is_empty() {
+        let _ = write!(text, "\n{}\n", table.notes.iter().map(|note| escape(note)).join("\\\n"));
+    }
+    text
+}
+
+/// A block that shows `text` as it is, whatever it holds.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", text.lines().map(crate::terminal::plain).join("\n"))
+}
+
+pub fn caption(result: &LaneResult) -> String {
+    format!("<sub>{}</sub>\n", escape(&verdict::caption(result)))
+}
+
+/// The whole result: verdict, gates, tables and warnings.
+pub fn report(result: &LaneResult) -> String {
+    let mut text = format!("## {}: {}\n\n", escape(&result.lane), verdict::word(result.status));
+    if !result.rules.about.is_empty() {
+        let _ = write!(text, "{}\n\n", escape(&result.rules.about));
+    }
+    text += &caption(result);
+    let gates = &result.gates;
+    if !gates.is_empty() {
+        let columns = vec![
+            Column::text("gate", gates.iter().map(|gate| gate.name.clone())),
+            Column::text("status", gates.iter().map(|gate| name_of(&gate.status))),
+            Column::text("rule", gates.iter().map(|gate| gate.rule.clone())),
+        ];
+        let _ = write!(text, "\n{}", table(&Table { columns, ..Table::default() }));
+    }
+    for gate in gates.iter().filter(|gate| !gate.findings.is_empty()) {
+        let findings = fenced(&verdict::finding_lines(gate).join("\n"));
+        let _ =
+            write!(text, "\n**{}**: {}\n\n{findings}", name_of(&gate.status), escape(&gate.name));
+    }
+    for (cells, error) in verdict::errors(result) {
+        let _ = write!(text, "\n**error**: {}\n\n{}", escape(&cells), fenced(error));
+    }
+    for each in tables::all(result) {
+        let _ = write!(text, "\n### {}\n\n{}", escape(&each.name), table(&each));
+    }
+    if !result.warnings.is_empty() {
+        text += "\n### Notes\n\n";
+        text.extend(
+            result.warnings.iter().map(|warning| format!("- {}\n", escape(&warning.message))),
+        );
+    }
+    text
+}

@@ -1,0 +1,168 @@
+//! A row for each point of the axes, with the variants side by side. Two variants read as
+//! `before → after`.
+
+use evidence_analysis::metric::Metric;
+use evidence_analysis::{Cell, LaneResult, words};
+use evidence_harness::{Params, Table as Spec};
+use itertools::Itertools;
+
+use super::columns::{Comparer, Scale, compared, explain_marks, header, is_comparison};
+use super::{ABSENT, Column, Table, columns_or, main_counters, points};
+
+enum Slot<'a> {
+    Measured(&'a Cell),
+    /// The variant's largest measured cell, and the factor that takes its time to this size.
+    Extrapolated(&'a Cell, f64),
+    Empty,
+}
+
+impl Slot<'_> {
+    fn value(&self, metric: Metric) -> Option<f64> {
+        match self {
+            Self::Measured(cell) => metric.of(cell),
+            Self::Extrapolated(cell, factor) if metric == Metric::P50 => {
+                Some(metric.of(cell)? * factor)
+            }
+            _ => None,
+        }
+    }
+
+    fn show(&self, metric: Metric, scale: Scale, with_unit: bool) -> Option<String> {
+        match self {
+            Self::Measured(cell) => scale.cell(cell, with_unit),
+            _ => self.value(metric).map(|it| {
+                format!("~{}", if with_unit { scale.show(it) } else { scale.number(it) })
+            }),
+        }
+    }
+}
+
+pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
+    let points = points(result, spec);
+    let order = spec.variants.iter().chain(result.rules.variants.keys()).unique();
+    let variants = order
+        .filter(|name| points.iter().flatten().any(|cell| cell.variant == **name))
+        .collect_vec();
+    let slot = |point: &[&Cell], variant: &String| {
+        let beyond = || extrapolate(result, variant, &point[0].params, spec.extrapolate?);
+        beyond().unwrap_or(Slot::Empty)
+    };
+    let rows = points.iter().map(|point| {
+        let found = |variant| {
+            point.iter().find(|cell| &cell.variant == variant).map(|it| Slot::Measured(it))
+        };
+        variants
+            .iter()
+            .map(|&variant| found(variant).unwrap_or_else(|| slot(point, variant)))
+            .collect_vec()
+    });
+    let rows = rows.collect_vec();
+
+    let mut table = Table::default();
+    table.add_axes(&points.iter().map(|point| &point[0].params).collect_vec());
+    let comparer = Comparer::new(result);
+    let counters = main_counters(result).into_iter().take(1);
+    let names = columns_or(spec, counters.chain(["time.p50", "time.p95", "speedup"]));
+    let columns = names.iter().flat_map(|name| match is_comparison(name) {
+        true => against_first(name, &variants, &rows, &comparer),
+        false => side_by_side(name, &variants, &rows, names.len() == 1),
+    });
+    let has_figures = table.add_measured(columns);
+    match variants[..] {
+        [before, after] => table.notes.push(format!("Figures read {before} → {after}.")),
+        [only] => table.notes.push(format!("Variant {only}.")),
+        _ if names.len() == 1 => table.notes.push(format!("Figures are {}.", names[0])),
+        _ => {}
+    }
+    if let Some(exponent) = spec
+        .extrapolate
+        .filter(|_| rows.iter().flatten().any(|it| matches!(it, Slot::Extrapolated(..))))
+    {
+        table.notes.push(format!(
+            "~ Extrapolated from the largest measured size with slope {exponent}; not measured."
+        ));
+    }
+    explain_marks(&mut table);
+    has_figures.then_some(table)
+}
+
+fn side_by_side(
+    name: &str,
+    variants: &[&String],
+    rows: &[Vec<Slot>],
+    is_alone: bool,
+) -> Vec<Column> {
+    let metric = Metric::named(name);
+    let scale = Scale::of(metric, rows.iter().flatten().filter_map(|slot| slot.value(metric)));
+    if let [_, _] = variants {
+        let cells = rows.iter().map(|row| {
+            let after = row[1].show(metric, scale, true);
+            let before = row[0].show(metric, scale, row[1].value(metric).is_none());
+            let both =
+                [&before, &after].map(|figure| figure.as_deref().unwrap_or(ABSENT)).join(" → ");
+            before.or(after).map(|_| both)
+        });
+        return vec![Column::figures(header(name), cells)];
+    }
+    let column = |(index, variant): (usize, &&String)| {
+        let title = match variants.len() {
+            1 => header(name).into(),
+            _ if is_alone => variant.to_string(),
+            _ => format!("{variant} {}", header(name)),
+        };
+        Column::figures(&title, rows.iter().map(|row| row[index].show(metric, scale, true)))
+    };
+    variants.iter().enumerate().map(column).collect()
+}
+
+fn against_first(
+    name: &str,
+    variants: &[&String],
+    rows: &[Vec<Slot>],
+    comparer: &Comparer,
+) -> Vec<Column> {
+    let figure = |first: &Slot, other: &Slot| match (first, other) {
+        (Slot::Measured(first), Slot::Measured(other)) => {
+            compared(name, &comparer.ratio(first, other)?)
+        }
+        _ => {
+            let speedup = first.value(Metric::P50)? / other.value(Metric::P50)?;
+            (name == "speedup").then(|| format!("~{}×", words::significant(speedup)))
+        }
+    };
+    let column = |index: usize| {
+        let title = if variants.len() == 2 {
+            header(name).into()
+        } else {
+            format!("{} {}", variants[index], header(name))
+        };
+        Column::figures(&title, rows.iter().map(|row| figure(&row[0], &row[index])))
+    };
+    (1..variants.len()).map(column).collect()
+}
+
+/// From the variant's nearest cell that is smaller in one axis and the same in the others.
+fn extrapolate<'a>(
+    result: &'a LaneResult,
+    variant: &str,
+    at: &Params,
+    exponent: f64,
+) -> Option<Slot<'a>> {
+    if evidence_analysis::gates::answers_differ(result) {
+        return None;
+    }
+    let timed =
+        result.cells.iter().filter(|cell| cell.variant == variant && cell.time_ns.is_some());
+    let growths = timed.filter_map(|cell| {
+        let (axis, own) = cell
+            .params
+            .iter()
+            .filter(|(axis, own)| at.get(*axis) != Some(own))
+            .exactly_one()
+            .ok()?;
+        Some((cell, at.get(axis)?.as_f64()? / own.as_f64()?))
+            .filter(|it| it.1 > 1.0 && it.1.is_finite())
+    });
+    let (cell, growth) = growths.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(Slot::Extrapolated(cell, growth.powf(exponent)))
+}

@@ -1,0 +1,83 @@
+//! A result's verdict and origin in words.
+
+use evidence_analysis::words::{name_of, plural, some_of};
+use evidence_analysis::{Cell, CellStatus, GateResult, GateStatus, LaneResult, Status};
+use indexmap::IndexMap;
+use itertools::{Itertools, MinMaxResult};
+
+/// `PASS`, `FAIL`, `ERROR` or `INTERRUPTED`.
+pub fn word(status: Status) -> String {
+    name_of(&status).to_uppercase()
+}
+
+/// Such as `3 gates passed, 1 failed, 1 skipped`.
+pub fn tally<'a>(results: impl IntoIterator<Item = &'a LaneResult> + Clone) -> String {
+    let statuses =
+        results.clone().into_iter().flat_map(|it| &it.gates).map(|gate| gate.status).collect_vec();
+    let with = |status| statuses.iter().filter(|it| **it == status).count();
+    let mut parts = vec![match statuses.len() {
+        0 => "no gates".into(),
+        _ => format!("{} passed", plural(with(GateStatus::Pass), "gate")),
+    }];
+    let others = [
+        (GateStatus::Fail, "failed"),
+        (GateStatus::Error, "in error"),
+        (GateStatus::Inconclusive, "inconclusive"),
+        (GateStatus::Skipped, "skipped"),
+    ];
+    parts.extend(
+        others
+            .into_iter()
+            .filter(|it| with(it.0) > 0)
+            .map(|(status, word)| format!("{} {word}", with(status))),
+    );
+    if let missing @ 1.. =
+        results.into_iter().flat_map(|it| &it.cells).filter(|it| !it.is_ok()).count()
+    {
+        parts.push(format!("{} not measured", plural(missing, "cell")));
+    }
+    parts.join(", ")
+}
+
+/// How many runs each cell had.
+pub fn effort(result: &LaneResult) -> String {
+    match result.cells.iter().map(|cell| cell.runs.len()).filter(|runs| *runs > 0).minmax() {
+        MinMaxResult::NoElements => "not timed".into(),
+        MinMaxResult::MinMax(fewest, most) if fewest < most => format!("{fewest} to {most} runs"),
+        MinMaxResult::MinMax(runs, _) | MinMaxResult::OneElement(runs) => plural(runs, "run"),
+    }
+}
+
+/// One line: host, date, commit, runs and the gates' verdict.
+pub fn caption(result: &LaneResult) -> String {
+    let origin = &result.provenance;
+    let commit =
+        origin.commit.as_ref().map_or("no commit".into(), |it| format!("commit {}", it.describe()));
+    let day = origin.date.split('T').next().unwrap_or_default();
+    let verdict = format!("{}: {}", word(result.status), tally([result]));
+    [origin.host.describe(), day.into(), commit, effort(result), verdict].join(" · ")
+}
+
+/// Each distinct error, with the cells that it befell.
+pub fn errors(result: &LaneResult) -> Vec<(String, &str)> {
+    let mut befallen: IndexMap<&str, Vec<&Cell>> = IndexMap::new();
+    for cell in result.cells.iter().filter(|cell| cell.status != CellStatus::Ok) {
+        if let Some(error) = &cell.error {
+            befallen.entry(error).or_default().push(cell);
+        }
+    }
+    let cells = befallen
+        .into_iter()
+        .map(|(error, cells)| (some_of(cells.iter().map(|it| it.name()), 3), error));
+    result.error.iter().map(|error| (result.lane.clone(), error.as_str())).chain(cells).collect()
+}
+
+/// A gate's findings as lines, with what lies behind each indented below it.
+pub fn finding_lines(gate: &GateResult) -> Vec<String> {
+    let lines = gate.findings.iter().flat_map(|finding| {
+        [finding.headline()]
+            .into_iter()
+            .chain(finding.behind.iter().map(|line| format!("  {line}")))
+    });
+    lines.collect()
+}

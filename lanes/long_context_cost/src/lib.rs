@@ -1,0 +1,38 @@
+//! Exact recall over a vault of Cl(4,1) versors.
+//!
+//! A vault holds rows of 32 `f32` components. Recall returns the `k` rows with the highest
+//! conformal inner product with a query: best first, and the lower index first among equal
+//! scores. Every vault here returns the same bits in the same order.
+//!
+//! ```
+//! use evidence_long_context::{Scan, Vault};
+//!
+//! let mut vault = Scan::default();
+//! vault.extend(&[[1.0; 32], [-1.0; 32], [0.5; 32]])?;
+//! let mut query = [0.0; 32];
+//! query[0] = 2.0;
+//! let hits = vault.recall(&query, 2)?.hits;
+//! assert_eq!((hits[0].index, hits[0].score, hits[1].index), (0, 2.0, 2));
+//! # Ok::<(), evidence_long_context::Unscorable>(())
+//! ```
+
+pub mod algebra;
+mod blocks;
+pub mod content;
+mod hardware;
+pub mod lane;
+pub mod npy;
+mod scalar;
+mod scan;
+mod slab;
+mod top_k;
+mod vault;
+
+pub use hardware::Hardware;
+pub use scalar::Scalar;
+pub use scan::Scan;
+pub use top_k::Hit;
+pub use vault::{LARGEST_COMPONENT, Recalled, Unscorable, Vault};
+
+pub const COMPONENTS: usize = 32;
+pub type Row = [f32; COMPONENTS];
