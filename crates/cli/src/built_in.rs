@@ -4,15 +4,19 @@
 use std::process::ExitCode;
 
 use evidence_engine::project::BuiltIn;
+use evidence_harness::serve as worker;
 use evidence_long_context::lane as recall;
+use evidence_relation_hydration::lane as hydration;
 
 pub const SUBCOMMAND: &str = "worker";
 
 /// Each lane's name, lane file and worker.
 type Entry = (&'static str, &'static str, fn() -> ExitCode);
 
-const LANES: &[Entry] =
-    &[("long_context_cost", recall::LANE_FILE, || evidence_harness::serve(recall::RecallCost))];
+const LANES: &[Entry] = &[
+    ("long_context_cost", recall::LANE_FILE, || worker(recall::RecallCost)),
+    ("relation_hydration", hydration::LANE_FILE, || worker(hydration::RelationHydration)),
+];
 
 pub fn lane_files() -> BuiltIn {
     LANES.iter().map(|(name, file, _)| (*name, *file)).collect()

@@ -98,7 +98,19 @@ impl Answer {
         let line_start =
             self.head[..at].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         let [ours, theirs] = [self, expected].map(|answer| answer.excerpt(line_start, at));
-        Some(format!("line {line}, byte {} has {ours} instead of {theirs}", at - line_start + 1))
+        let reordered = self.words().is_some_and(|words| Some(words) == expected.words());
+        let kind = if reordered { "the same items in another order: " } else { "" };
+        Some(format!(
+            "{kind}line {line}, byte {} has {ours} instead of {theirs}",
+            at - line_start + 1
+        ))
+    }
+
+    /// The length and sorted words of an answer that was kept whole.
+    fn words(&self) -> Option<(u64, Vec<&[u8]>)> {
+        let mut words: Vec<&[u8]> = self.head.split(|byte| b" \t\n,[]".contains(byte)).collect();
+        words.sort_unstable();
+        (self.length == self.head.len() as u64).then_some((self.length, words))
     }
 
     /// Whole words around `at`, so that a secret is never cut where the scrubber would miss it.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use evidence_analysis::{Cell, CellStatus, CounterDetail, Source};
+use evidence_harness::sql::{STATEMENTS, TRANSACTIONS, counter_for};
 use evidence_harness::{Count, Counts};
 use itertools::Itertools;
 
@@ -13,7 +14,6 @@ use crate::scrub::Scrubber;
 use crate::sql_text;
 use crate::subject::{Counted, Subject};
 
-const STATEMENTS: &str = "sql.statements";
 const MAX_LABELS: usize = 40;
 const MAX_LABEL_CHARACTERS: usize = 300;
 
@@ -88,13 +88,20 @@ impl Repeats {
     }
 }
 
-/// Removes the literals from statement labels, then derives the counters that filter them.
+/// Removes the literals from statement labels, sets transaction control apart, and derives the
+/// counters that filter statements.
 fn tidy_statements(counts: &mut Counts, filters: &[(&String, &String)]) {
     for (_, count) in counts.iter_mut().filter(|(name, _)| name.starts_with("sql.")) {
         count.labels = relabel(&count.labels, sql_text::normalise);
     }
     let fully_labelled = |count: &&Count| count.labels.values().sum::<u64>() == count.total;
-    let Some(statements) = counts.get(STATEMENTS).filter(fully_labelled).cloned() else { return };
+    let Some(all) = counts.get(STATEMENTS).filter(fully_labelled).cloned() else { return };
+    counts.insert(STATEMENTS.into(), Count::default());
+    counts.entry(TRANSACTIONS.into()).or_default();
+    for (statement, amount) in &all.labels {
+        counts.entry(counter_for(statement).into()).or_default().add(Some(statement), *amount);
+    }
+    let statements = counts[STATEMENTS].clone();
     for (name, wanted) in filters {
         let matches = sql_text::matcher(wanted);
         let mut labels = statements.labels.clone();

@@ -11,6 +11,8 @@ const TOO_SHORT_NS: f64 = 500.0;
 const BATCH_NS: f64 = 10_000.0;
 /// Beyond this, effort is better spent on more runs, which are the independent unit.
 const MOST_SAMPLES: usize = 64;
+/// Five runs of these are enough for a p95.
+const FEWEST_SAMPLES: usize = 4;
 const MOST_WARM_UP_SAMPLES: usize = 100_000;
 
 /// One cell's effort in each run. It is fixed in the first round.
@@ -44,7 +46,8 @@ pub(crate) fn paces(probes: &[Probe], blocks: usize) -> Vec<Pace> {
         // A run that is costly to start is worth more samples.
         let length =
             (probe.start_up / 2).clamp(Duration::from_millis(8), Duration::from_millis(100));
-        let fewest = if sample < Duration::from_millis(50) { blocks } else { 1 };
+        let fewest =
+            if sample < Duration::from_millis(50) { blocks.max(FEWEST_SAMPLES) } else { 1 };
         let samples = (length.div_duration_f64(sample) as usize).clamp(fewest, MOST_SAMPLES);
         Pace { batch, sample, samples: samples.next_multiple_of(probe.inputs) }
     };

@@ -1,8 +1,9 @@
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BadInput, Params, Recorder, Result, Value};
+use crate::{Axes, BadInput, Params, Recorder, Result, Value};
 
 /// The cell that a worker process is asked to measure.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -75,6 +76,19 @@ impl Case {
     pub fn variant_among<T: Copy>(&self, options: &[(&str, T)]) -> Result<T> {
         choose("variant", &self.variant, options)
     }
+}
+
+/// For [`Lane::axes`](crate::Lane::axes): the values of an axis, which must be whole numbers in `range`.
+pub fn counts_within(axes: &Axes, axis: &str, range: RangeInclusive<usize>) -> Result<Vec<usize>> {
+    let check = |value: &Value| {
+        value.as_count().filter(|count| range.contains(count)).ok_or_else(|| {
+            let (low, high) = (range.start(), range.end());
+            BadInput::because(format!(
+                "`{axis}` must be a whole number from {low} to {high}, not `{value}`"
+            ))
+        })
+    };
+    axes.get(axis).into_iter().flatten().map(check).collect()
 }
 
 fn choose<T: Copy>(what: &str, name: &str, options: &[(&str, T)]) -> Result<T> {

@@ -45,12 +45,13 @@ mod memory;
 pub mod protocol;
 mod recorder;
 pub mod spec;
+pub mod sql;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
 mod worker;
 
 pub use allocator::CountingAllocator;
-pub use case::{Case, Typed};
+pub use case::{Case, Typed, counts_within};
 pub use error::{BadInput, Error, Result};
 pub use lane::{Answer, Lane, Reset};
 pub use memory::{ensure_fits_memory, memory_bytes};

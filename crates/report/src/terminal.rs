@@ -40,15 +40,19 @@ pub fn paragraph(text: &str, indent: usize) -> String {
 pub fn table(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    grid.set_width(WIDTH as u16)
-        .set_header(table.columns.iter().map(|column| plain(&column.header)));
+    let header = |column: &tables::Column| {
+        let break_at = if column.header.contains(' ') { ' ' } else { '.' };
+        comfy_table::Cell::new(plain(&column.header)).set_delimiter(break_at)
+    };
+    grid.set_width(WIDTH as u16).set_header(table.columns.iter().map(header));
     grid.add_rows(table.rows().map(|row| row.map(|(_, cell)| plain(cell)).collect_vec()));
     // Headers and names wrap before a figure does, as long as the figures leave them room.
     let widest = |column: &tables::Column| {
         column.cells.iter().map(|it| measure_text_width(it)).max().unwrap_or(0) + 2
     };
     let needed = |column: &tables::Column| {
-        if column.is_figure { widest(column) } else { widest(column).min(22) }
+        let header = column.header.split([' ', '.']).map(|part| part.len() + 2).max().unwrap_or(0);
+        header.max(if column.is_figure { widest(column) } else { widest(column).min(22) })
     };
     let has_room = table.columns.iter().map(needed).sum::<usize>() <= WIDTH;
     for (shown, column) in grid.column_iter_mut().zip(&table.columns) {

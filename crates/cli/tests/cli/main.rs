@@ -4,4 +4,5 @@ mod built_in;
 mod engine;
 mod files;
 mod input;
+mod planted;
 mod sandbox;

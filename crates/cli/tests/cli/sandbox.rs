@@ -63,7 +63,6 @@ impl Sandbox {
     }
 
     /// Replaces text that must be there.
-    #[allow(dead_code)]
     pub fn edit(&self, path: &str, from: &str, to: &str) {
         let text = self.read(path);
         assert!(text.contains(from), "{path} lacks {from:?}");

@@ -1,6 +1,6 @@
 //! From axis values to rows and queries.
 
-use evidence_harness::{Axes, BadInput, Case, Error, Result, Typed, Value};
+use evidence_harness::{Axes, BadInput, Case, Error, Result, Typed, Value, counts_within};
 
 use crate::content::Content;
 use crate::npy::{Npy, NpyError};
@@ -86,9 +86,8 @@ pub(super) fn check_axes(axes: &mut Axes, typed: &Typed, bytes_per_row: usize) -
         );
     }
     values(axes, "queries").iter().try_for_each(|value| query_source(value, typed, 0).map(drop))?;
-    values(axes, "k").iter().try_for_each(|value| at_least_one("k", value).map(drop))?;
-    for value in values(axes, "n") {
-        let rows = at_least_one("n", &value)?;
+    counts_within(axes, "k", 1..=u32::MAX as usize)?;
+    for rows in counts_within(axes, "n", 1..=1 << 48)? {
         files.iter().try_for_each(|file| file.ensure_rows(rows)).map_err(BadInput::because)?;
         evidence_harness::ensure_fits_memory(
             &format!("n={rows}"),
@@ -96,12 +95,6 @@ pub(super) fn check_axes(axes: &mut Axes, typed: &Typed, bytes_per_row: usize) -
         )?;
     }
     Ok(())
-}
-
-pub(super) fn at_least_one(axis: &str, value: &Value) -> Result<usize> {
-    let refusal =
-        || BadInput::because(format!("`{axis}` must be a whole number from 1 up, not `{value}`"));
-    value.as_count().filter(|count| *count > 0).ok_or_else(refusal)
 }
 
 /// Powers of ten, then all the rows: at least three sizes where there is room for a slope.

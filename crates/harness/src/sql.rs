@@ -1,0 +1,22 @@
+//! The SQL counters, whichever worker or observer reports them.
+
+/// Top-level statements, labelled by their text. Those that triggers or virtual tables run are
+/// left out.
+pub const STATEMENTS: &str = "sql.statements";
+/// `BEGIN`, `COMMIT` and the like.
+pub const TRANSACTIONS: &str = "sql.transactions";
+/// Rows that SQLite stepped over in full scans of a table, or to build an automatic index.
+pub const FULL_SCAN_STEPS: &str = "sql.full_scan_steps";
+
+/// The counter that a statement belongs to.
+pub fn counter_for(statement: &str) -> &'static str {
+    const CONTROL: [&str; 8] =
+        ["BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"];
+    let verb =
+        statement.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+    if CONTROL.iter().any(|word| word.eq_ignore_ascii_case(verb)) {
+        TRANSACTIONS
+    } else {
+        STATEMENTS
+    }
+}
