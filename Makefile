@@ -1,6 +1,11 @@
 EVIDENCE = target/release/evidence
 
-.PHONY: run build test lint schemas
+BENCH_SESSIONS ?= 500
+BENCH_RUNS ?= 5
+BENCH_TOOL ?= stub
+BENCH_MAX_MS ?= 10
+
+.PHONY: run build test lint schemas bench-startup
 
 ## Build, then run the recall lane.
 run: build
@@ -15,6 +20,12 @@ test:
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+## Hold an ordinary start-up to a time budget.
+bench-startup: build
+	$(EVIDENCE) run --lane session_startup --variant inventory_only \
+		--set 'sessions=$(BENCH_SESSIONS)' --set 'tool=$(BENCH_TOOL)' --runs '$(BENCH_RUNS)' \
+		--gate 'time.p50 <= $(BENCH_MAX_MS)ms'
 
 ## Regenerate schemas/ from the types.
 schemas:

@@ -7,6 +7,7 @@ use evidence_engine::project::BuiltIn;
 use evidence_harness::serve as worker;
 use evidence_long_context::lane as recall;
 use evidence_relation_hydration::lane as hydration;
+use evidence_session_startup::lane as startup;
 
 pub const SUBCOMMAND: &str = "worker";
 
@@ -16,6 +17,7 @@ type Entry = (&'static str, &'static str, fn() -> ExitCode);
 const LANES: &[Entry] = &[
     ("long_context_cost", recall::LANE_FILE, || worker(recall::RecallCost)),
     ("relation_hydration", hydration::LANE_FILE, || worker(hydration::RelationHydration)),
+    ("session_startup", startup::LANE_FILE, || worker(startup::SessionStartup)),
 ];
 
 pub fn lane_files() -> BuiltIn {
@@ -23,6 +25,9 @@ pub fn lane_files() -> BuiltIn {
 }
 
 pub fn serve(name: &str) -> ExitCode {
+    if [SUBCOMMAND, name] == startup::ZLIB_TOOL {
+        return startup::zlib_tool();
+    }
     let Some((_, _, worker)) = LANES.iter().find(|(known, ..)| *known == name) else {
         eprintln!("there is no built-in worker `{name}`");
         return ExitCode::from(2);

@@ -13,6 +13,8 @@ const BATCH_NS: f64 = 10_000.0;
 const MOST_SAMPLES: usize = 64;
 /// Five runs of these are enough for a p95.
 const FEWEST_SAMPLES: usize = 4;
+/// A sample this long is taken once a run, and refilling the caches is a small part of it.
+pub(crate) const SLOW: Duration = Duration::from_millis(50);
 const MOST_WARM_UP_SAMPLES: usize = 100_000;
 
 /// One cell's effort in each run. It is fixed in the first round.
@@ -46,8 +48,7 @@ pub(crate) fn paces(probes: &[Probe], blocks: usize) -> Vec<Pace> {
         // A run that is costly to start is worth more samples.
         let length =
             (probe.start_up / 2).clamp(Duration::from_millis(8), Duration::from_millis(100));
-        let fewest =
-            if sample < Duration::from_millis(50) { blocks.max(FEWEST_SAMPLES) } else { 1 };
+        let fewest = if sample < SLOW { blocks.max(FEWEST_SAMPLES) } else { 1 };
         let samples = (length.div_duration_f64(sample) as usize).clamp(fewest, MOST_SAMPLES);
         Pace { batch, sample, samples: samples.next_multiple_of(probe.inputs) }
     };

@@ -136,7 +136,9 @@ impl Running {
             return Ok(());
         }
         let is_fresh = taken == 0 && self.subject.is_stateful;
-        let discarded = 1 + if is_fresh { pace.warm_up(history.warm_up) } else { 0 };
+        // In the first round a slow cell's probe was its discarded sample.
+        let for_cache = usize::from(self.run.round > 0 || pace.sample < pace::SLOW);
+        let discarded = for_cache + if is_fresh { pace.warm_up(history.warm_up) } else { 0 };
         // Each round starts at another input, so that each proves another answer.
         let first = self.run.round + taken + discarded * (history.inputs - 1);
         let inputs: Vec<usize> =

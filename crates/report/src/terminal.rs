@@ -40,18 +40,20 @@ pub fn paragraph(text: &str, indent: usize) -> String {
 pub fn table(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    let widest = |column: &tables::Column| {
+        column.cells.iter().map(|it| measure_text_width(it)).max().unwrap_or(0) + 2
+    };
+    let header_width: usize =
+        table.columns.iter().map(|it| widest(it).max(it.header.len() + 2)).sum();
     let header = |column: &tables::Column| {
-        let break_at = if column.header.contains(' ') { ' ' } else { '.' };
-        comfy_table::Cell::new(plain(&column.header)).set_delimiter(break_at)
+        let is_tight = header_width > WIDTH && !column.header.contains(' ');
+        plain(&column.header).replacen('.', if is_tight { ".\n" } else { "." }, 1)
     };
     grid.set_width(WIDTH as u16).set_header(table.columns.iter().map(header));
     grid.add_rows(table.rows().map(|row| row.map(|(_, cell)| plain(cell)).collect_vec()));
     // Headers and names wrap before a figure does, as long as the figures leave them room.
-    let widest = |column: &tables::Column| {
-        column.cells.iter().map(|it| measure_text_width(it)).max().unwrap_or(0) + 2
-    };
     let needed = |column: &tables::Column| {
-        let header = column.header.split([' ', '.']).map(|part| part.len() + 2).max().unwrap_or(0);
+        let header = column.header.split([' ', '.']).map(|part| part.len() + 3).max().unwrap_or(0);
         header.max(if column.is_figure { widest(column) } else { widest(column).min(22) })
     };
     let has_room = table.columns.iter().map(needed).sum::<usize>() <= WIDTH;

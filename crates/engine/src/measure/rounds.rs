@@ -29,7 +29,8 @@ pub(super) fn time_all(bench: &mut Bench, effort: Effort, timing: Timing) -> Res
     let mut turns: Vec<Turns> =
         bench.points.iter().map(|point| Turns::new(point.entries.len())).collect();
     // With two or three variants, a sixth round gives each every position equally often.
-    let balanced = bench.points.iter().any(|point| matches!(point.entries.len(), 2 | 3));
+    let balanced =
+        matches!(bench.points.iter().map(|point| point.entries.len()).max(), Some(2 | 3));
     let full_rounds = effort.runs.unwrap_or(FIRST_LOOK + usize::from(balanced));
     let began = Instant::now();
     for round in 0.. {

@@ -44,7 +44,10 @@ pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
         table.notes.push("Change is in time against the variant above, from paired runs.".into());
     }
     explain_marks(&mut table);
-    for variant in rows.iter().map(|row| &row.cell.variant).unique() {
+    // A variant's note says what it changed, so it belongs with a table that shows the change.
+    let is_history =
+        spec.columns.is_empty() || names.contains(&"change") || result.rules.tables.len() == 1;
+    for variant in rows.iter().map(|row| &row.cell.variant).unique().filter(|_| is_history) {
         let note = result.rules.variants.get(variant).and_then(|it| it.note.as_ref());
         table.notes.extend(note.map(|note| format!("{variant}: {note}")));
     }
