@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
+
 use crate::grid::points;
 use crate::interval::{Confidence, finite_exp, interval};
 use crate::metric::Metric;
@@ -52,6 +55,27 @@ pub fn paired(baseline: &Cell, variant: &Cell, timing: Timing, among: usize) -> 
         after.iter().filter_map(|(round, ns)| Some((ns / before.get(round)?).ln())).collect();
     let ci = interval(&logs, Confidence::jointly(among, timing));
     (!logs.is_empty()).then(|| from_logs(median(&logs), ci, logs.len(), timing.margin))
+}
+
+/// The ratio of two cells that were timed apart, with Welch's interval on their runs' logarithms.
+pub fn unpaired(baseline: &Cell, variant: &Cell, margin: f64, among: usize) -> Option<Ratio> {
+    if !is_comparable(baseline) || !is_comparable(variant) {
+        return None;
+    }
+    let logs = |cell| by_round(cell, Metric::P50).into_values().map(f64::ln).collect::<Vec<_>>();
+    let sides = [logs(baseline), logs(variant)];
+    let runs = sides[0].len().min(sides[1].len());
+    let [before, after] =
+        sides.each_ref().map(|side| (side.mean(), side.variance() / side.len() as f64));
+    let (shift, variance) = (after.0 - before.0, before.1 + after.1 + f64::EPSILON.powi(2));
+    let freedom = variance.powi(2)
+        / (before.1.powi(2) / (sides[0].len() as f64 - 1.0)
+            + after.1.powi(2) / (sides[1].len() as f64 - 1.0));
+    let student = StudentsT::new(0.0, 1.0, freedom.min(1e3)).ok().filter(|_| runs > 1);
+    let reach = student.map(|it| {
+        it.inverse_cdf(1.0 - Confidence::SINGLE.alpha / 2.0 / among.max(1) as f64) * variance.sqrt()
+    });
+    Some(from_logs(shift, reach.map(|reach| [shift - reach, shift + reach]), runs, margin))
 }
 
 fn is_comparable(cell: &Cell) -> bool {

@@ -1,7 +1,10 @@
 //! The result model and everything that is a pure function of it: statistics, slopes and gates.
 //! Nothing here reads a clock or starts a process.
 
+pub mod accepted;
+pub mod changes;
 pub mod comparison;
+pub mod diff;
 pub mod formula;
 pub mod gates;
 pub mod grid;

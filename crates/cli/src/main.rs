@@ -3,6 +3,7 @@
 mod built_in;
 mod commands;
 mod exit;
+mod github;
 mod options;
 mod output;
 
@@ -26,7 +27,9 @@ enum Command {
     List(list::Args),
     Run(run::Args),
     Check(check::Args),
+    Compare(compare::Args),
     Report(report::Args),
+    Docs(docs::Args),
     Validate(validate::Args),
 }
 
@@ -43,6 +46,8 @@ fn main() -> ExitCode {
         Command::List(args) => list::execute(args),
         Command::Run(args) => run::execute(args),
         Command::Check(args) => check::execute(args),
+        Command::Compare(args) => compare::execute(args),
+        Command::Docs(args) => docs::execute(args),
         Command::Report(args) => report::execute(args),
         Command::Validate(args) => validate::execute(args),
     })

@@ -98,9 +98,9 @@ pub struct TimingOptions {
     /// Stop adding runs to a lane after this long [default: the lane's `budget`, or 10s]
     #[arg(long, value_name = "TIME", value_parser = formula::duration, conflicts_with = "runs")]
     budget: Option<Duration>,
-    /// The smallest difference in time that counts [default: 2]
+    /// The smallest difference in time that counts [default: 2, or 10 between saved results]
     #[arg(long, value_name = "PCT", value_parser = parse_percent)]
-    margin: Option<f64>,
+    pub margin: Option<f64>,
     /// Fail on what stays inconclusive
     #[arg(long)]
     pub strict: bool,

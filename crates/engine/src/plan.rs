@@ -118,6 +118,15 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Today's rules, for judging a saved result. Only workers add any, so only they need a build.
+    pub fn rules_of(file: LaneFile, session: &Session) -> Result<Rules> {
+        if file.spec.variants.values().all(|variant| variant.worker.is_none()) {
+            return Ok(Rules::of(&file.spec));
+        }
+        let plan = Self::new(file, &Request::default(), session)?;
+        plan.broken.into_values().next().map_or(Ok(plan.rules), |fault| Err(fault.into()))
+    }
+
     fn unbuilt(file: LaneFile, request: &Request, root: &Path) -> Result<Self> {
         let selection = request.selection(&file);
         let env = file.spec.env.iter().chain(file.spec.variants.values().flat_map(|it| &it.env));
@@ -139,13 +148,10 @@ impl Plan {
     /// A result in which no cell has run yet.
     pub(crate) fn blank_result(&self, session: &Session) -> LaneResult {
         LaneResult {
-            schema: LaneResult::SCHEMA.into(),
-            lane: self.file.name.clone(),
-            provenance: session.provenance.clone(),
             cells: grid::cells(&self.rules, &self.selection),
             selection: self.selection.clone(),
             rules: self.rules.clone(),
-            ..LaneResult::default()
+            ..session.blank_result(&self.file.name)
         }
     }
 

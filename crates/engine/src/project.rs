@@ -3,12 +3,14 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use evidence_analysis::accepted::Accepted;
 use evidence_analysis::words::suggest;
 
 use crate::lane_file::LaneFile;
-use crate::{Error, Result};
+use crate::{Error, Result, store};
 
 pub const LANE_FILE: &str = "lane.toml";
+const COUNTS_FILE: &str = "counts.json";
 
 /// The name and lane file of each lane that is compiled in.
 pub type BuiltIn = Vec<(&'static str, &'static str)>;
@@ -32,6 +34,27 @@ impl Project {
 
     pub fn results_folder(&self, lane: &str) -> PathBuf {
         self.root.join("results").join(lane)
+    }
+
+    pub fn counts_file(&self, lane: &str) -> PathBuf {
+        self.results_folder(lane).join(COUNTS_FILE)
+    }
+
+    pub fn accepted(&self, lane: &str) -> Result<Option<Accepted>> {
+        let path = self.counts_file(lane);
+        is_there(&path).then(|| store::only(store::load_all(&path)?, &path)).transpose()
+    }
+
+    /// The names that have accepted counts but no lane, as after a lane was renamed.
+    pub fn orphaned_counts(&self) -> Result<Vec<String>> {
+        let folder = self.root.join("results");
+        let mut names =
+            if folder.is_dir() { folders_with(&folder, COUNTS_FILE)? } else { Vec::new() };
+        names.retain(|name| {
+            !is_there(&self.lane_folder(name).join(LANE_FILE))
+                && self.built_in.iter().all(|it| it.0 != name)
+        });
+        Ok(names)
     }
 
     /// The project's lanes, or the built-in ones where there is no `lanes/`.

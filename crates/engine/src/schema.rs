@@ -1,6 +1,7 @@
 //! The JSON Schemas of the files that users keep, generated from their types.
 
 use evidence_analysis::LaneResult;
+use evidence_analysis::accepted::Accepted;
 use evidence_harness::spec::LaneSpec;
 use schemars::{JsonSchema, schema_for};
 use serde_json::Value;
@@ -11,7 +12,11 @@ pub fn of<T: JsonSchema>() -> Value {
 
 /// Each schema under its file name in schemas/.
 pub fn all() -> Vec<(&'static str, Value)> {
-    vec![("lane.schema.json", of::<LaneSpec>()), ("result.schema.json", of::<LaneResult>())]
+    vec![
+        ("lane.schema.json", of::<LaneSpec>()),
+        ("result.schema.json", of::<LaneResult>()),
+        ("counts.schema.json", of::<Accepted>()),
+    ]
 }
 
 /// Holds documents to one schema.

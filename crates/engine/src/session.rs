@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use evidence_analysis::Provenance;
+use evidence_analysis::{LaneResult, Provenance};
 
 use crate::scratch::Scratch;
 use crate::{Error, Result, interrupt, provenance};
@@ -55,6 +55,12 @@ impl Session {
             on_progress,
             _project_lock: lock,
         })
+    }
+
+    /// A result with this command's provenance, and nothing else yet.
+    pub fn blank_result(&self, lane: &str) -> LaneResult {
+        let (schema, provenance) = (LaneResult::SCHEMA.into(), self.provenance.clone());
+        LaneResult { schema, lane: lane.into(), provenance, ..LaneResult::default() }
     }
 
     pub(crate) fn progress(&self, activity: &str, done: usize, total: usize) {

@@ -1,6 +1,7 @@
 //! A result's verdict and origin in words.
 
-use evidence_analysis::words::{name_of, plural, some_of};
+use evidence_analysis::gates::most_frequent;
+use evidence_analysis::words::{count, name_of, plural, some_of};
 use evidence_analysis::{Cell, CellStatus, GateResult, GateStatus, LaneResult, Status};
 use indexmap::IndexMap;
 use itertools::{Itertools, MinMaxResult};
@@ -80,4 +81,19 @@ pub fn finding_lines(gate: &GateResult) -> Vec<String> {
             .chain(finding.behind.iter().map(|line| format!("  {line}")))
     });
     lines.collect()
+}
+
+/// A cell's counters as indented lines, each with its `most` most frequent labels.
+pub fn profile(cell: &Cell, most: usize) -> String {
+    let counted = cell.counter_details.iter().flat_map(|(name, detail)| {
+        let total = format!("  {name}: {}\n", count(cell.counters.get(name).copied().unwrap_or(0)));
+        [total].into_iter().chain(
+            most_frequent(&detail.labels, most).into_iter().map(|line| format!("    {line}\n")),
+        )
+    });
+    counted
+        .chain(
+            cell.absent_counters.iter().map(|(name, why)| format!("  {name} is absent: {why}\n")),
+        )
+        .collect()
 }

@@ -16,6 +16,7 @@ use crate::{Cell, CellStatus, Finding, GateResult, GateStatus, LaneResult, Selec
 use crate::{comparison, grid, slope, summary, warnings, words};
 use bounds::Bounds;
 
+pub(crate) use answers::unstable_answer;
 pub use values::most_frequent;
 
 /// The gate that holds variants to one answer.

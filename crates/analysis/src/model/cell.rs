@@ -107,6 +107,9 @@ pub struct AnswerDetail {
     /// The first difference from the first variant's answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<String>,
+    /// The first difference from the same cell's answer at the revision that it was compared with.
+    #[serde(skip)]
+    pub from_old: Option<String>,
     /// The first difference between two repeats of the counting pass.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unstable: Option<String>,

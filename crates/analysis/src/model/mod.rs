@@ -39,6 +39,49 @@ pub struct LaneResult {
 
 impl LaneResult {
     pub const SCHEMA: &'static str = "evidence.result/1";
+
+    /// What a schema cannot check: that no verdict reads better than what lies below it.
+    pub fn check_verdicts(&self) -> Result<(), String> {
+        let is_bad = |status| matches!(status, GateStatus::Fail | GateStatus::Error);
+        let hides_finding =
+            |gate: &&GateResult| gate.findings.iter().any(|it| it.status > gate.status);
+        let hidden = self.gates.iter().find(|gate| {
+            hides_finding(gate) || (self.status == Status::Pass && is_bad(gate.status))
+        });
+        match hidden {
+            Some(gate) => Err(format!(
+                "its status hides that the gate `{}` did not pass; run the lane again",
+                gate.name
+            )),
+            None if self.status == Status::Pass && !self.cells.iter().all(Cell::is_ok) => {
+                Err("its status hides a cell that was not measured; run the lane again".into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Puts a saved result under today's rules. Cells that the lane has lost are dropped, and
+    /// those that it has gained count as not measured.
+    pub fn adopt(&mut self, mut rules: Rules) {
+        let typed = std::mem::take(&mut self.rules.gates).into_iter();
+        rules
+            .gates
+            .extend(typed.filter(|(name, gate)| *name == crate::gates::rule::describe(gate)));
+        let saved = crate::grid::index(&self.cells);
+        let cells = crate::grid::cells(&rules, &self.selection).into_iter().map(|cell| {
+            let found =
+                saved.get(&crate::grid::key(&cell.variant, &cell.params)).map(|it| (*it).clone());
+            found.unwrap_or(Cell {
+                error: Some("the saved result lacks this cell; run the lane again".into()),
+                ..cell.clone()
+            })
+        });
+        let cells: Vec<Cell> = cells.collect();
+        self.error = cells
+            .is_empty()
+            .then(|| "the lane no longer has any cell of this result; run it again".into());
+        (self.cells, self.rules) = (cells, rules);
+    }
 }
 
 /// In rising order of severity.

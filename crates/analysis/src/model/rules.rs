@@ -16,6 +16,9 @@ pub struct Rules {
     /// The names under `[counters]`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counters: Vec<String>,
+    /// The cells that `evidence check` visits by default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check: Filter,
     pub gates: Gates,
     pub tables: Tables,
 }
@@ -41,6 +44,7 @@ impl Rules {
             axes: spec.axes.clone(),
             variants: variants.collect(),
             counters: spec.counters.keys().cloned().collect(),
+            check: spec.check.filter.clone(),
             gates: spec.gates.clone(),
             tables: spec.tables.clone(),
         }

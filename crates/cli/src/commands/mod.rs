@@ -1,22 +1,25 @@
 //! One file for each command.
 
 pub mod check;
+pub mod compare;
+pub mod docs;
 pub mod list;
 pub mod report;
 pub mod run;
 pub mod validate;
 
+use evidence_analysis::accepted::Accepted;
 use evidence_analysis::{LaneResult, Status};
 use evidence_engine::lane_file::LaneFile;
 use evidence_engine::{Error, Result, interrupt};
 
-use crate::{exit, output};
+use crate::{exit, github, output};
 
 /// Does `work` for each lane in turn, and states the verdict over all of them.
-fn each_lane(
-    lanes: Vec<LaneFile>,
+fn each_lane<T>(
+    lanes: Vec<T>,
     json: bool,
-    mut work: impl FnMut(LaneFile) -> Result<LaneResult>,
+    mut work: impl FnMut(T) -> Result<LaneResult>,
 ) -> Result<Status> {
     let mut results = Vec::new();
     for lane in lanes.into_iter().take_while(|_| !interrupt::requested()) {
@@ -42,15 +45,21 @@ fn each_lane(
     output::conclude(&results, json)
 }
 
+fn judge_with(result: &mut LaneResult, accepted: Option<Accepted>, strict: bool) {
+    evidence_analysis::judge(result, accepted.map(|accepted| accepted.judge(result)), strict);
+}
+
 /// Prints a judged lane, as a line of JSON or for people.
 fn show(
     result: &LaneResult,
+    file: Option<&LaneFile>,
     tables: impl FnOnce() -> Vec<evidence_report::tables::Table>,
     json: bool,
 ) -> Result<()> {
     output::clear_progress();
+    output::tell(&github::publish(result, file), json)?;
     if json {
         return output::json_line(result);
     }
-    output::print(&(evidence_report::terminal::lane(result, &tables()) + "\n"))
+    output::print(&github::defuse(evidence_report::terminal::lane(result, &tables()) + "\n"))
 }

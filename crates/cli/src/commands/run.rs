@@ -1,4 +1,4 @@
-use evidence_analysis::{LaneResult, Status, judge};
+use evidence_analysis::{LaneResult, Status};
 use evidence_engine::plan::{Plan, Request};
 use evidence_engine::project::is_plain_name;
 use evidence_engine::{Result, measure, store};
@@ -53,14 +53,17 @@ pub fn execute(args: Args) -> Result<Status> {
     }
     let session = output::session(&project.root, args.select.sweep.seed)?;
     super::each_lane(lanes, args.json, |lane| {
+        let accepted = project.accepted(&lane.name)?;
         let plan = Plan::new(lane, &request, &session)?;
         let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-        judge(&mut result, None, args.timing.strict);
+        super::judge_with(&mut result, accepted, args.timing.strict);
         let mut paths = targets(&result.lane);
         if result.status == Status::Interrupted {
             paths.truncate(1);
         }
         let saved = store::save(&result, &paths);
-        super::show(&result, || tables::all(&result), args.json).and(saved).map(|()| result)
+        super::show(&result, Some(&plan.file), || tables::all(&result), args.json)
+            .and(saved)
+            .map(|()| result)
     })
 }

@@ -41,6 +41,6 @@ pub fn execute(args: Args) -> Result<Status> {
 fn validate(path: &Path) -> Result<()> {
     match path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
         true => LaneFile::read("", path, path).map(drop),
-        false => store::load_all::<evidence_analysis::LaneResult>(path).map(drop),
+        false => store::validate(path),
     }
 }

@@ -3,6 +3,8 @@
 mod built_in;
 mod engine;
 mod files;
+mod gating;
 mod input;
 mod planted;
+mod reports;
 mod sandbox;

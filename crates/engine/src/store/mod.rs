@@ -6,10 +6,12 @@ mod layout;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use evidence_analysis::LaneResult;
+use evidence_analysis::accepted::Accepted;
+use evidence_analysis::{LaneResult, Status};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::schema::Validator;
 use crate::{Error, Result};
@@ -22,6 +24,43 @@ const MAX_BYTES: u64 = 1 << 30;
 pub trait Stored: Serialize + DeserializeOwned {
     const SCHEMA: &'static str;
     fn check(document: &Value) -> std::result::Result<(), String>;
+
+    fn check_parsed(&self) -> std::result::Result<(), String> {
+        Ok(())
+    }
+}
+
+impl Stored for Accepted {
+    const SCHEMA: &'static str = Accepted::SCHEMA;
+
+    fn check(document: &Value) -> std::result::Result<(), String> {
+        static VALIDATOR: LazyLock<Validator> = LazyLock::new(Validator::of::<Accepted>);
+        VALIDATOR.check(document)
+    }
+}
+
+/// Checks a result or a file of accepted counts, whichever it says it is.
+pub fn validate(path: &Path) -> Result<()> {
+    let is_counts = |(document, _): &Document| {
+        document["schema"].as_str().is_some_and(|it| it.starts_with("evidence.counts/"))
+    };
+    let documents = documents(path)?;
+    match documents.first().is_some_and(is_counts) {
+        true => parse_all::<Accepted>(documents, path).map(drop),
+        false => parse_all::<LaneResult>(documents, path).map(drop),
+    }
+}
+
+/// A result that may serve as evidence or as a baseline.
+pub fn load_finished(path: &Path) -> Result<Vec<LaneResult>> {
+    let results: Vec<LaneResult> = load_all(path)?;
+    if results.iter().any(|result| result.status == Status::Interrupted) {
+        return Err(Error::BadInput(format!(
+            "{} was interrupted; run the lane again to its end",
+            path.display()
+        )));
+    }
+    Ok(results)
 }
 
 impl Stored for LaneResult {
@@ -31,22 +70,34 @@ impl Stored for LaneResult {
         static VALIDATOR: LazyLock<Validator> = LazyLock::new(Validator::of::<LaneResult>);
         VALIDATOR.check(document)
     }
+
+    fn check_parsed(&self) -> std::result::Result<(), String> {
+        self.check_verdicts()
+    }
 }
 
 /// Reads one document, or several in a row as `--json` prints them.
 pub fn load_all<T: Stored>(path: &Path) -> Result<Vec<T>> {
+    parse_all(documents(path)?, path)
+}
+
+fn parse_all<T: Stored>(documents: Vec<Document>, path: &Path) -> Result<Vec<T>> {
     let invalid = |why: String| Error::BadInput(format!("{} is not valid: {why}", path.display()));
     let mut all = Vec::new();
-    for document in documents(path)? {
+    for (document, text) in documents {
         refuse_other_version::<T>(&document, path)?;
         T::check(&document).map_err(invalid)?;
-        all.push(T::deserialize(&document).map_err(|why| invalid(why.to_string()))?);
+        let parsed =
+            serde_json::from_str::<T>(text.get()).map_err(|why| invalid(why.to_string()))?;
+        parsed.check_parsed().map_err(invalid)?;
+        all.push(parsed);
     }
     if all.is_empty() { Err(invalid("it is empty; write it again".into())) } else { Ok(all) }
 }
 
-pub fn load<T: Stored>(path: &Path) -> Result<T> {
-    let [only] = load_all(path)?.try_into().map_err(|all: Vec<T>| {
+/// The one document that `path` held.
+pub fn only<T>(all: Vec<T>, path: &Path) -> Result<T> {
+    let [only] = all.try_into().map_err(|all: Vec<T>| {
         Error::BadInput(format!(
             "{} holds {} documents; give a file with one",
             path.display(),
@@ -83,10 +134,14 @@ pub fn save<T: Stored>(content: &T, paths: &[impl AsRef<Path>]) -> Result<()> {
     Ok(())
 }
 
-fn documents(path: &Path) -> Result<Vec<Value>> {
+/// As a tree for the schema, and as text, which keeps the order of variants and axes.
+type Document = (Value, Box<RawValue>);
+
+fn documents(path: &Path) -> Result<Vec<Document>> {
     let text = read_text(path, MAX_BYTES)?;
     let parsed = serde_json::Deserializer::from_str(files::without_mark(&text)).into_iter();
-    parsed.collect::<serde_json::Result<_>>().map_err(|why| {
+    let both = |text: Box<RawValue>| Ok((serde_json::from_str(text.get())?, text));
+    parsed.map(|text| both(text?)).collect::<serde_json::Result<_>>().map_err(|why| {
         Error::BadInput(format!(
             "{} is not JSON: {why}; restore it or write it again",
             path.display()

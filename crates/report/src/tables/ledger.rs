@@ -60,6 +60,10 @@ fn column(name: &str, rows: &[Row]) -> Column {
     };
     match name {
         "speedup" | "time.ratio" => each(&|row| compared(name, row.against_first.as_ref()?)),
+        "verdict" => Column {
+            is_figure: false,
+            ..each(&|row| row.against_previous.as_ref().map(crate::diff::verdict_of))
+        },
         _ if is_comparison(name) => each(&|row| compared(name, row.against_previous.as_ref()?)),
         "disjoint" => each(&|row| {
             let (ours, theirs) = (range(row.cell)?, range(row.previous?)?);

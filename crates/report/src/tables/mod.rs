@@ -11,6 +11,8 @@ use evidence_analysis::{Cell, LaneResult, words};
 use evidence_harness::{Params, Table as Spec, TableKind, Tables, Value};
 use itertools::Itertools;
 
+pub(crate) use columns::{Scale, compared};
+
 /// Stands where nothing was measured.
 pub const ABSENT: &str = "–";
 
@@ -108,6 +110,15 @@ pub fn all(result: &LaneResult) -> Vec<Table> {
 /// Every cell with its main figures.
 pub fn overview(result: &LaneResult) -> Option<Table> {
     build(result, "results", &Spec::new(TableKind::Ledger))
+}
+
+/// Every cell with every counter.
+pub fn counters(result: &LaneResult) -> Option<Table> {
+    let names =
+        result.cells.iter().flat_map(|cell| cell.counters.keys()).unique().cloned().collect_vec();
+    let spec = Some(Spec { columns: names, ..Spec::new(TableKind::Ledger) })
+        .filter(|it| !it.columns.is_empty());
+    build(result, "counters", &spec?)
 }
 
 /// None where the result has nothing for this table.

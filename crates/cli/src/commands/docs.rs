@@ -1,0 +1,148 @@
+use std::collections::hash_map::{Entry, HashMap};
+use std::path::{Component, Path, PathBuf};
+
+use evidence_analysis::words::plural;
+use evidence_analysis::{LaneResult, Status};
+use evidence_engine::{Error, Result, store};
+use evidence_report::document::{self, Marker};
+use evidence_report::{markdown, tables, terminal};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use similar::TextDiff;
+
+use super::report::{curve, table_spec};
+use crate::{options, output};
+
+const MAX_BYTES: u64 = 256 << 20;
+
+/// Rewrite the evidence tables in markdown files from saved results
+#[derive(clap::Args)]
+#[command(after_help = "A table goes between two lines like these:
+  <!-- evidence: results/LANE/release.json table=NAME -->
+  <!-- /evidence -->
+
+Examples:
+  evidence docs README.md docs/*.md
+  evidence docs README.md docs/*.md --check")]
+pub struct Args {
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Write nothing: print a diff and fail if a table is stale
+    #[arg(long)]
+    check: bool,
+}
+
+struct Generator {
+    root: PathBuf,
+    results: HashMap<String, LaneResult>,
+    rendered: HashMap<(String, Option<String>), String>,
+    /// Each file's text as it is and as it should be.
+    files: IndexMap<PathBuf, [String; 2]>,
+    markers: usize,
+}
+
+pub fn execute(args: Args) -> Result<Status> {
+    let (results, rendered, files) = Default::default();
+    let mut generator =
+        Generator { root: options::project()?.root, results, rendered, files, markers: 0 };
+    // Everything is generated first, so that a mistake in one file leaves all as they were.
+    args.files.iter().unique().try_for_each(|path| generator.document(path))?;
+    let stale = generator.files.iter().filter(|(_, [old, new])| old != new).collect_vec();
+    for (path, [old, new]) in &stale {
+        if args.check {
+            let mut differ = TextDiff::configure();
+            let diff = differ.timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
+            let name = path.to_string_lossy();
+            output::print(&diff.unified_diff().header(&name, &name).to_string())?;
+        } else {
+            store::write_atomically(path, new.as_bytes())?;
+        }
+    }
+    let (status, summary) = match (stale.len(), args.check) {
+        (0, _) => (Status::Pass, format!("{} up to date", plural(generator.markers, "table"))),
+        (files, true) => (
+            Status::Fail,
+            format!("{} stale; run `evidence docs` without --check", plural(files, "file")),
+        ),
+        (files, false) => (Status::Pass, format!("{} rewritten", plural(files, "file"))),
+    };
+    output::print(&terminal::last_line(status, &summary)).map(|()| status)
+}
+
+impl Generator {
+    fn document(&mut self, path: &Path) -> Result<()> {
+        let at =
+            |line: usize, why: String| Error::BadInput(format!("{}:{line}: {why}", path.display()));
+        let text = store::read_text(path, MAX_BYTES)?;
+        let markers = document::markers(&text).map_err(|(line, why)| at(line, why))?;
+        let filled = markers.iter().map(|it| {
+            Ok((it, self.content(it, path).map_err(|why| at(it.line, why.to_string()))?))
+        });
+        let current = document::fill(&text, &filled.collect::<Result<Vec<_>>>()?);
+        self.markers += markers.len();
+        self.files.insert(path.into(), [text, current]);
+        Ok(())
+    }
+
+    fn content(&mut self, marker: &Marker, document: &Path) -> Result<String> {
+        let result = match self.results.entry(marker.result.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let path = self.root.join(&marker.result);
+                slot.insert(store::only(store::load_finished(&path)?, &path)?)
+            }
+        };
+        let Some(name) = &marker.plot else {
+            return Ok(match self.rendered.entry((marker.result.clone(), marker.table.clone())) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(slot) => {
+                    slot.insert(tables_of(result, marker.table.as_deref())?).clone()
+                }
+            });
+        };
+        let stays_below =
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        if !stays_below || !name.ends_with(".svg") || name.contains(['<', '>', '\\']) {
+            return Err(Error::BadInput(
+                "`plot` must name an .svg file in or below the document's folder".into(),
+            ));
+        }
+        let path = document.with_file_name(name);
+        let old = if path.exists() { store::read_text(&path, MAX_BYTES)? } else { String::new() };
+        let mut new = curve(result, marker.table.as_deref())?;
+        if old.ends_with("\r\n") {
+            new = new.replace('\n', "\r\n");
+        }
+        if self.files.insert(path, [old, new.clone()]).is_some_and(|[_, other]| other != new) {
+            return Err(Error::BadInput(format!(
+                "another marker draws a different plot in {name}; rename one"
+            )));
+        }
+        Ok(format!(
+            "![Curve of {}](<{name}>)\n\n{}",
+            markdown::escape(&result.lane),
+            markdown::caption(result)
+        ))
+    }
+}
+
+fn tables_of(result: &LaneResult, name: Option<&str>) -> Result<String> {
+    let shown = match name {
+        Some(name) => tables::build(result, name, &table_spec(result, name)?).into_iter().collect(),
+        None => tables::all(result),
+    };
+    if shown.is_empty() {
+        return Err(Error::BadInput(
+            "the result has no figures for this table; save a full run of the lane".into(),
+        ));
+    }
+    let captioned = shown.iter().map(|table| {
+        let title = if name.is_some() {
+            String::new()
+        } else {
+            format!("**{}**\n\n", markdown::escape(&table.name))
+        };
+        format!("{title}{}\n{}", markdown::table(table), markdown::caption(result))
+    });
+    Ok(captioned.collect_vec().join("\n"))
+}

@@ -1,0 +1,156 @@
+//! One self-contained page: no script, and nothing fetched.
+
+use std::cmp::Reverse;
+
+use evidence_analysis::words::{self, name_of};
+use evidence_analysis::{GateResult, GateStatus, LaneResult, gates, grid};
+use itertools::Itertools;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::tables::{self, Table};
+use crate::{plot, verdict};
+
+/// Charts of one kind for one lane. The tables hold every cell.
+const MOST_CHARTS: usize = 24;
+
+pub fn page(results: &[LaneResult]) -> String {
+    let status = results.iter().map(|result| result.status).max().unwrap_or_default();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (verdict::word(status)) ": " (words::some_of(results.iter().map(|it| &it.lane), 3)) }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
+            }
+            body {
+                header class=(name_of(&status)) {
+                    h1 { b { (verdict::word(status)) } " " (verdict::tally(results)) }
+                    ul { @for (number, result) in results.iter().enumerate() {
+                        li class=(name_of(&result.status)) {
+                            b { (name_of(&result.status)) } " " a href={ "#lane-" (number) } { (result.lane) }
+                            " " span.faint { (result.rules.about) }
+                        }
+                    } }
+                }
+                @for (number, result) in results.iter().enumerate() { section id={ "lane-" (number) } { (lane(result)) } }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn lane(result: &LaneResult) -> Markup {
+    let (passed, notable): (Vec<_>, Vec<_>) =
+        result.gates.iter().partition(|it| it.status <= GateStatus::Pass);
+    let points = grid::points(&result.cells)
+        .into_iter()
+        .map(|point| point.into_iter().map(|it| &result.cells[it]).collect_vec());
+    let timed =
+        points.filter(|cells| cells.iter().any(|cell| cell.time_ns.is_some())).collect_vec();
+    let compared = result
+        .comparisons
+        .iter()
+        .chunk_by(|it| &it.params)
+        .into_iter()
+        .map(|it| it.1.collect_vec())
+        .collect_vec();
+    html! {
+        h2 { (result.lane) }
+        p.faint { (verdict::caption(result)) }
+        @if !notable.is_empty() { (gate_list(notable)) }
+        @for (cells, error) in verdict::errors(result) { .card { .gate.error { b { "error" } span { (cells) } pre { (error) } } } }
+        @if !passed.is_empty() {
+            details open[passed.len() <= 6] { summary { "Gates that passed or were skipped (" (passed.len()) ")" } (gate_list(passed)) }
+        }
+        (charts("Growth", "", &plot::curves(result, None), |curve| curve.draw(false)))
+        @for each in tables::all(result) { h3 { (each.name) } (table(&each)) }
+        (charts("Time ratios", "From paired runs, with 95% intervals. Left of the mark is faster.", &compared, |it| plot::ratios(result, it)))
+        (charts("Latency distributions", "Every sample, on a log scale for each variant. Marks are p50 and p95.", &timed, |it| plot::distributions(result, it)))
+        (counters(result))
+        @if !result.warnings.is_empty() {
+            h3 { "Notes" }
+            ul { @for warning in &result.warnings { li { (warning.message) } } }
+        }
+        h3 { "Provenance" }
+        (provenance(result))
+    }
+}
+
+fn gate_list(gates: Vec<&GateResult>) -> Markup {
+    html! { .card { @for gate in gates.into_iter().sorted_by_key(|gate| Reverse(gate.status)) {
+        div class={ "gate " (name_of(&gate.status)) } {
+            b { (name_of(&gate.status)) }
+            span { (gate.name) " " code { (gate.rule) } }
+            @if !gate.findings.is_empty() { pre { (verdict::finding_lines(gate).join("\n")) } }
+        }
+    } } }
+}
+
+fn charts<T>(heading: &str, help: &str, items: &[T], draw: impl Fn(&T) -> Markup) -> Markup {
+    html! { @if !items.is_empty() {
+        h3 { (heading) " " span.faint { (help) } }
+        .charts { @for item in items.iter().take(MOST_CHARTS) { (draw(item)) } }
+        @if items.len() > MOST_CHARTS { p.faint { "These are the first " (MOST_CHARTS) " of " (items.len()) "." } }
+    } }
+}
+
+fn table(table: &Table) -> Markup {
+    html! {
+        .card { table {
+            thead { tr { @for column in &table.columns { th.figure[column.is_figure] { (column.header) } } } }
+            tbody { @for row in table.rows() { tr { @for (column, cell) in row { td.figure[column.is_figure] { (cell) } } } } }
+        } }
+        @for note in &table.notes { p.faint { (note) } }
+    }
+}
+
+fn counters(result: &LaneResult) -> Markup {
+    let profiles = result
+        .cells
+        .iter()
+        .map(|cell| (cell.name(), verdict::profile(cell, 5)))
+        .filter(|it| !it.1.is_empty());
+    html! { @if let Some(all) = tables::counters(result) {
+        h3 { "Counters" }
+        (table(&all))
+        details {
+            summary { "What lies behind each count" }
+            .card { @for (cell, lines) in profiles.take(10 * MOST_CHARTS) { .gate { pre { (cell) "\n" (lines) } } } }
+        }
+    } }
+}
+
+fn provenance(result: &LaneResult) -> Markup {
+    let origin = &result.provenance;
+    let selection = result
+        .selection
+        .axes
+        .iter()
+        .map(|(axis, values)| format!("{axis}={}", values.iter().format(",")));
+    let selection = result.selection.variants.iter().cloned().chain(selection).join(" ");
+    let facts = [
+        (
+            "Host",
+            format!(
+                "{}, {}",
+                origin.host.describe(),
+                words::bytes(origin.host.memory_bytes as f64)
+            ),
+        ),
+        ("Date", origin.date.clone()),
+        ("Commit", origin.commit.as_ref().map_or("none".into(), |commit| commit.describe())),
+        (
+            "Built with",
+            format!("evidence {}, rustc {}", origin.toolchain.evidence, origin.toolchain.rustc),
+        ),
+        ("Effort", format!("{}, seed {}", verdict::effort(result), origin.seed)),
+        ("Selection", if selection.is_empty() { "the lane's own".into() } else { selection }),
+        (
+            "Answers",
+            if gates::answers_differ(result) { "differ" } else { "no difference found" }.into(),
+        ),
+    ];
+    html! { dl.card { @for (name, fact) in facts { dt { (name) } dd { (fact) } } } }
+}
