@@ -6,6 +6,7 @@ mod exit;
 mod github;
 mod options;
 mod output;
+mod scaffold;
 
 use std::process::ExitCode;
 
@@ -27,10 +28,12 @@ enum Command {
     List(list::Args),
     Run(run::Args),
     Check(check::Args),
+    Time(time::Args),
     Compare(compare::Args),
     Report(report::Args),
     Docs(docs::Args),
     Validate(validate::Args),
+    Init(init::Args),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +51,8 @@ fn main() -> ExitCode {
         Command::Check(args) => check::execute(args),
         Command::Compare(args) => compare::execute(args),
         Command::Docs(args) => docs::execute(args),
+        Command::Time(args) => time::execute(args),
+        Command::Init(args) => init::execute(args),
         Command::Report(args) => report::execute(args),
         Command::Validate(args) => validate::execute(args),
     })

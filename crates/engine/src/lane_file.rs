@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 4 << 20;
 pub struct LaneFile {
     pub name: String,
     pub spec: LaneSpec,
-    /// Where the lane's programs start.
+    /// The folder that holds the file.
     pub folder: PathBuf,
     /// The file's path as messages show it.
     pub shown: PathBuf,
@@ -53,6 +53,12 @@ impl LaneFile {
         }
         file.spec = parsed.map_err(|cause| file.error(cause.span(), &advise(cause.message())))?;
         lint::lane(&file.spec).map_err(|problem| file.blame(&problem))?;
+        if file.spec.folder.is_some() && !file.start_folder().is_dir() {
+            return Err(file.blame(&Problem::at(
+                &["folder"],
+                "there is no such folder; give it relative to this file",
+            )));
+        }
         Ok(file)
     }
 
@@ -61,6 +67,13 @@ impl LaneFile {
         lint::lane(&spec).map_err(|problem| Error::BadInput(problem.message))?;
         let (shown, text) = Default::default();
         Ok(Self { name: name.into(), spec, folder: folder.into(), shown, built_in: false, text })
+    }
+
+    /// Where the lane's programs start.
+    pub(crate) fn start_folder(&self) -> PathBuf {
+        let written = self.spec.folder.as_ref().map(|relative| self.folder.join(relative));
+        written
+            .map_or_else(|| self.folder.clone(), |folder| folder.canonicalize().unwrap_or(folder))
     }
 
     /// The line of the key at `keys`, if the file has it.

@@ -25,4 +25,5 @@ mod timing;
 
 pub use error::{Error, Result};
 pub use measure::{Effort, measure};
+pub use scrub::without_home;
 pub use session::{Progress, Session};

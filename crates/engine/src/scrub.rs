@@ -68,6 +68,11 @@ impl Scrubber {
     }
 }
 
+/// For text that becomes a name in a result, such as a command.
+pub fn without_home(text: &str) -> String {
+    Scrubber::for_paths(Path::new("")).scrub(text)
+}
+
 fn replace(text: &str, private: &str, stand_in: &str, whole: bool) -> String {
     let in_name = |c: char| c.is_alphanumeric() || c == '_';
     let (mut scrubbed, mut done) = (String::new(), 0);

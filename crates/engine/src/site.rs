@@ -152,7 +152,7 @@ impl Place<'_> {
         Ok(Job {
             words,
             env: self.env.clone(),
-            folder: self.plan.file.folder.clone(),
+            folder: self.plan.file.start_folder(),
             role,
             ..Job::default()
         })
@@ -166,7 +166,7 @@ impl Place<'_> {
     /// A path from the lane file, relative to the lane's folder.
     pub fn path(&self, template: &Option<String>) -> Step<Option<PathBuf>> {
         let filled = template.as_ref().map(|it| self.names.fill(it)).transpose();
-        Ok(filled.map_err(Fault::BadInput)?.map(|path| self.plan.file.folder.join(path)))
+        Ok(filled.map_err(Fault::BadInput)?.map(|path| self.plan.file.start_folder().join(path)))
     }
 }
 
@@ -183,7 +183,7 @@ impl Plan {
             words: names.words(program, shell).map_err(Fault::BadInput)?,
             // A variable that depends on a cell has no value yet.
             env: self.env(owner, &names, session).into_iter().flatten().collect(),
-            folder: self.file.folder.clone(),
+            folder: self.file.start_folder(),
             ..Job::default()
         })
     }

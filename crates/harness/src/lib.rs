@@ -44,6 +44,8 @@ mod lane;
 mod memory;
 pub mod protocol;
 mod recorder;
+#[doc(hidden)]
+pub mod sources;
 pub mod spec;
 pub mod sql;
 #[cfg(feature = "sqlite")]

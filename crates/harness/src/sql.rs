@@ -12,9 +12,13 @@ pub const FULL_SCAN_STEPS: &str = "sql.full_scan_steps";
 pub fn counter_for(statement: &str) -> &'static str {
     const CONTROL: [&str; 8] =
         ["BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"];
-    let verb =
-        statement.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
-    if CONTROL.iter().any(|word| word.eq_ignore_ascii_case(verb)) {
+    let is_control = |part: &str| {
+        let verb = part.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+        CONTROL.iter().any(|word| word.eq_ignore_ascii_case(verb))
+    };
+    // One message to a server can be `BEGIN; SELECT ...`, which is more than control.
+    if statement.trim_end_matches([';', ' ', '\n']).split(';').map(str::trim_start).all(is_control)
+    {
         TRANSACTIONS
     } else {
         STATEMENTS

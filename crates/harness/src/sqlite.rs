@@ -1,6 +1,7 @@
 //! Counts what SQLite really executes on a connection, through its trace hook.
 
 use std::ffi::{CStr, c_int, c_uint, c_void};
+use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, ffi};
 
@@ -31,23 +32,42 @@ impl Case {
         }
         [STATEMENTS, TRANSACTIONS, FULL_SCAN_STEPS].iter().for_each(|it| self.recorder.declare(it));
         // Leaked, because the connection may call the hook for as long as it lives.
-        let recorder: *mut Recorder = Box::leak(Box::new(self.recorder.clone()));
+        let watch: *mut Watch = Box::leak(Box::new(Watch {
+            recorder: self.recorder.clone(),
+            running: Mutex::default(),
+        }));
         let events = ffi::SQLITE_TRACE_STMT | ffi::SQLITE_TRACE_PROFILE;
-        // SAFETY: the handle is a live connection, and `recorder` is never freed.
-        unsafe {
-            ffi::sqlite3_trace_v2(connection.handle(), events, Some(on_event), recorder.cast())
-        };
+        // SAFETY: the handle is a live connection, and `watch` is never freed.
+        unsafe { ffi::sqlite3_trace_v2(connection.handle(), events, Some(on_event), watch.cast()) };
+    }
+}
+
+struct Watch {
+    recorder: Recorder,
+    /// SQLite announces a statement again for each trigger and foreign key action that it runs.
+    running: Mutex<Vec<usize>>,
+}
+
+impl Watch {
+    /// Notes whether `statement` is running, and returns whether it was.
+    fn set_running(&self, statement: usize, is_running: bool) -> bool {
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let was_running = running.contains(&statement);
+        running.retain(|other| *other != statement);
+        running.extend(is_running.then_some(statement));
+        was_running
     }
 }
 
 unsafe extern "C" fn on_event(
     event: c_uint,
-    recorder: *mut c_void,
+    watch: *mut c_void,
     statement: *mut c_void,
     detail: *mut c_void,
 ) -> c_int {
     // SAFETY: this is the pointer that `watch` leaked.
-    let recorder = unsafe { &*recorder.cast::<Recorder>() };
+    let watch @ Watch { recorder, .. } = unsafe { &*watch.cast::<Watch>() };
+    let was_running = watch.set_running(statement.addr(), event == ffi::SQLITE_TRACE_STMT);
     // SAFETY: for both events SQLite passes a live statement, whose text lives as long as it does.
     let text =
         unsafe { ffi::sqlite3_sql(statement.cast()).as_ref().map(|text| CStr::from_ptr(text)) };
@@ -62,7 +82,7 @@ unsafe extern "C" fn on_event(
     }
     // SAFETY: for this event `detail` is a string. For a nested statement it is a comment instead
     // of the statement's own text.
-    if unsafe { CStr::from_ptr(detail.cast()) } == text {
+    if unsafe { CStr::from_ptr(detail.cast()) } == text && !was_running {
         recorder.add_labelled(counter_for(label), label, 1);
     }
     0

@@ -7,6 +7,7 @@ pub mod exports;
 pub mod html;
 pub mod markdown;
 pub mod plot;
+pub mod race;
 pub mod tables;
 pub mod terminal;
 pub mod verdict;

@@ -3,9 +3,11 @@
 pub mod check;
 pub mod compare;
 pub mod docs;
+pub mod init;
 pub mod list;
 pub mod report;
 pub mod run;
+pub mod time;
 pub mod validate;
 
 use evidence_analysis::accepted::Accepted;

@@ -6,25 +6,29 @@ use evidence_relation_hydration::{Hydrated, Storage};
 
 use crate::sandbox::*;
 
-/// A project whose copy of a built-in lane runs this test binary's `worker` instead.
-fn plant(lane: &str, file: &str, fault: &str) -> Sandbox {
-    let worker = serde_json::json!([
+pub fn worker_command() -> serde_json::Value {
+    serde_json::json!([
         std::env::current_exe().unwrap(),
         "--ignored",
         "--exact",
+        "--nocapture",
         "planted::worker"
-    ]);
+    ])
+}
+
+/// A project whose copy of a built-in lane runs this test binary's `worker` instead.
+fn plant(lane: &str, file: &str, fault: &str) -> Sandbox {
+    let worker = worker_command();
     let file =
         file.replace(&format!(r#"["{{evidence}}", "worker", "{lane}"]"#), &worker.to_string());
-    Sandbox::with_lane(&format!(
-        "env = {{ FAULT = '{fault}', REAL_EVIDENCE = '{{evidence}}' }}\n{file}"
-    ))
+    Sandbox::with_lane(&format!("env = {{ FAULT = '{fault}'}}\n{file}"))
 }
 
 #[test]
 #[ignore = "the other tests start it as their worker"]
 fn worker() {
     let exit = match std::env::var("FAULT").as_deref() {
+        Ok("conformer") => evidence_harness::serve(crate::workers::RustConformer),
         Ok(fault) => evidence_harness::serve(FaultyHydration(fault.into())),
         Err(_) => return,
     };

@@ -28,6 +28,8 @@ pub struct LaneSpec {
     /// Report every observed counter, even when no gate or table names one.
     #[serde(skip_serializing_if = "is_default")]
     pub observe: bool,
+    /// Where programs start, relative to the lane's own folder, which is the default.
+    pub folder: Option<String>,
     /// The limit for any one step; "60s" by default.
     pub timeout: Option<String>,
     /// The limit for a `build`; "30min" by default.

@@ -1,0 +1,165 @@
+use std::path::Path;
+
+use evidence_analysis::{Status, judge, words};
+use evidence_engine::lane_file::LaneFile;
+use evidence_engine::plan::{Plan, Request};
+use evidence_engine::project::{LANE_FILE, Project};
+use evidence_engine::template::{FIXED_NAMES, PLACEHOLDER};
+use evidence_engine::{Error, Result, measure};
+use evidence_harness::spec::{LaneSpec, Program, Variant};
+use evidence_report::{race, terminal};
+use indexmap::IndexMap;
+
+use crate::options::{self, ExtraGates, Sweep, TimingOptions};
+use crate::{github, output, scaffold};
+
+/// Compare commands, with no project and no lane file
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  evidence time 'gzip -c README.md' 'gzip -1 -c README.md'
+  evidence time 'seq {n}' --set n=1e4,1e5,1e6
+  evidence time --count 'git status'")]
+pub struct Args {
+    /// The first is the baseline. {AXIS} and {scratch} are filled in
+    #[arg(required = true, value_name = "CMD")]
+    commands: Vec<String>,
+    /// Run the commands through sh
+    #[arg(long)]
+    shell: bool,
+    /// Names for the commands, in their order
+    #[arg(long = "name", short = 'n', value_name = "NAME")]
+    names: Vec<String>,
+    /// Run this once before a command's samples, untimed
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Run this before every sample, untimed
+    #[arg(long, short, value_name = "CMD")]
+    prepare: Option<String>,
+    /// Run this after a command's samples, whatever happened
+    #[arg(long, value_name = "CMD")]
+    cleanup: Option<String>,
+    /// Give the commands this file as their standard input
+    #[arg(long, value_name = "FILE")]
+    stdin: Option<String>,
+    /// The exit codes that count as success [default: 0]
+    #[arg(long, value_name = "CODE,CODE", value_delimiter = ',')]
+    exit_codes: Option<Vec<i32>>,
+    /// The limit for one sample
+    #[arg(long, value_name = "TIME", default_value = "1h")]
+    timeout: String,
+    /// Fail when the commands' outputs differ
+    #[arg(long)]
+    same_answer: bool,
+    /// Also show the files, processes, connections and queries of each command (Linux)
+    #[arg(long)]
+    count: bool,
+    /// Also write this comparison as lanes/NAME/lane.toml
+    #[arg(long, value_name = "NAME")]
+    save_lane: Option<String>,
+    /// Print the result as one line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    gates: ExtraGates,
+    #[command(flatten)]
+    sweep: Sweep,
+    #[command(flatten)]
+    timing: TimingOptions,
+}
+
+pub fn execute(args: Args) -> Result<Status> {
+    let (project, folder) = (options::project()?, std::env::current_dir()?);
+    args.save_lane.as_ref().map(|name| scaffold::vacant_folder(&project, name)).transpose()?;
+    let lane =
+        LaneFile::from_spec(args.save_lane.as_deref().unwrap_or("time"), spec(&args)?, &folder)?;
+    let session = output::session(&project.root, args.sweep.seed)?;
+    super::each_lane(vec![lane], args.json, |lane| {
+        let plan = Plan::new(lane, &Request::default(), &session)?;
+        let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
+        judge(&mut result, None, args.timing.strict);
+        output::clear_progress();
+        match args.json {
+            true => output::json_line(&result)?,
+            false => output::print(&github::defuse(
+                race::for_terminal(&result, args.count) + &terminal::judgement(&result) + "\n",
+            ))?,
+        }
+        if let Some(name) = args.save_lane.as_ref().filter(|_| result.status <= Status::Fail) {
+            save(&project, name, plan.file.spec, &folder)?;
+        }
+        Ok(result)
+    })
+}
+
+fn spec(args: &Args) -> Result<LaneSpec> {
+    let axes = args.sweep.axes();
+    // Braces such as awk's `{print}` are text, unless they look like a misspelt axis.
+    let program = |line: &String| {
+        let escaped = PLACEHOLDER.replace_all(line, |found: &regex::Captures| {
+            match found.name("name").map(|it| it.as_str()) {
+                Some(name)
+                    if !FIXED_NAMES.contains(&name)
+                        && words::nearest(name, axes.keys().map(String::as_str)).is_none() =>
+                {
+                    format!("{{{}}}", &found[0])
+                }
+                _ => found[0].into(),
+            }
+        });
+        Program::Line(escaped.into())
+    };
+    let mut variants = IndexMap::new();
+    for (number, line) in args.commands.iter().enumerate() {
+        let name = evidence_engine::without_home(args.names.get(number).unwrap_or(line));
+        let name =
+            if variants.contains_key(&name) { format!("{name} ({})", number + 1) } else { name };
+        let (stdin, exit_codes) = (args.stdin.clone(), args.exit_codes.clone());
+        variants.insert(
+            name,
+            Variant { command: Some(program(line)), stdin, exit_codes, ..Variant::default() },
+        );
+    }
+    let [setup, prepare, cleanup] =
+        [&args.setup, &args.prepare, &args.cleanup].map(|it| it.as_ref().map(program));
+    let texts = || {
+        args.commands
+            .iter()
+            .chain([&args.setup, &args.prepare, &args.cleanup, &args.stdin].into_iter().flatten())
+    };
+    if let Some(unused) =
+        axes.keys().find(|axis| !texts().any(|text| text.contains(&format!("{{{axis}}}"))))
+    {
+        return Err(Error::BadInput(format!(
+            "no command uses the axis `{unused}`; write {{{unused}}} where it belongs"
+        )));
+    }
+    Ok(LaneSpec {
+        version: Some(LaneSpec::VERSION),
+        same_answer: Some(args.same_answer),
+        shell: args.shell,
+        observe: args.count,
+        timeout: Some(args.timeout.clone()),
+        gates: args.gates.named(),
+        setup,
+        prepare,
+        cleanup,
+        variants,
+        axes: args.sweep.axes(),
+        ..LaneSpec::default()
+    })
+}
+
+/// The saved commands still start in the folder where they were typed.
+fn save(project: &Project, name: &str, spec: LaneSpec, typed_in: &Path) -> Result<()> {
+    let below_root = typed_in.strip_prefix(&project.root).unwrap_or(typed_in);
+    let folder = Path::new("../..").join(below_root).to_string_lossy().trim_end_matches('/').into();
+    let text = toml::to_string(&LaneSpec { folder: Some(folder), ..spec })
+        .map_err(std::io::Error::other)?;
+    scaffold::write_lane(
+        project,
+        name,
+        &[(LANE_FILE.into(), format!("#:schema ../lane.schema.json\n{text}"))],
+    )?;
+    eprintln!("Wrote lanes/{name}/{LANE_FILE}.");
+    Ok(())
+}

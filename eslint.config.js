@@ -1,0 +1,7 @@
+import js from "@eslint/js";
+
+export default [
+  { ignores: ["**/target/"] },
+  js.configs.recommended,
+  { languageOptions: { globals: { console: "readonly", process: "readonly" } } },
+];
