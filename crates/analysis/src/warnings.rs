@@ -50,7 +50,9 @@ pub(crate) fn of(result: &LaneResult) -> Vec<Warning> {
                     format!("`{name}` changes from one repeat to the next"),
                 );
             }
-            if let Some(caveat) = &detail.caveat {
+            if let Some(caveat) =
+                detail.caveat.as_ref().filter(|_| result.rules.tracks(name, detail.source))
+            {
                 note(Kind::CounterCaveat, format!("`{name}` {caveat}"));
             }
         }

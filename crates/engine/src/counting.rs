@@ -44,16 +44,25 @@ impl Repeats {
     ) -> Vec<Answer> {
         for counted in self.0.iter_mut().flatten() {
             tidy_statements(&mut counted.counters, filters);
+            tidy_statements(&mut counted.observed.counts, filters);
         }
+        let observed = self.merge_observed(cell);
         let names: BTreeSet<&String> =
             self.0.iter().flatten().flat_map(|it| it.counters.keys()).collect();
         for name in names {
-            let detail = self.detail(name, scrubber);
+            let mut detail = self.detail(name, scrubber);
+            if observed.contains(name) {
+                let caveat =
+                    self.0[0].iter().find_map(|counted| counted.observed.caveats.get(name));
+                (detail.source, detail.caveat) =
+                    (Source::Observed, caveat.map(|it| scrubber.scrub(it)));
+            }
             cell.counters.insert(name.clone(), detail.per_input.iter().copied().max().unwrap_or(0));
             cell.counter_details.insert(name.clone(), detail);
         }
         for (name, _) in filters.iter().filter(|(name, _)| !cell.counters.contains_key(*name)) {
-            let reason = format!("it needs `{STATEMENTS}` with the text of each statement");
+            let unlabelled = || format!("it needs `{STATEMENTS}` with the text of each statement");
+            let reason = cell.absent_counters.get(STATEMENTS).cloned().unwrap_or_else(unlabelled);
             cell.absent_counters.insert(name.to_string(), reason);
         }
         let wrong = self.0[0].iter().enumerate().find_map(|(input, counted)| {
@@ -70,6 +79,27 @@ impl Repeats {
         cell.answer = Some(Answer::joined_hash(&answers));
         cell.status = CellStatus::Ok;
         answers
+    }
+
+    /// Moves in the observed counters that the program does not report itself, and returns their
+    /// names. One that was unseen for any input is absent from the cell.
+    fn merge_observed(&mut self, cell: &mut Cell) -> BTreeSet<String> {
+        let all = || self.0.iter().flatten();
+        let is_own = |name: &String| all().any(|counted| counted.counters.contains_key(name));
+        let absent: BTreeMap<_, _> =
+            all().flat_map(|counted| counted.observed.absent.clone()).collect();
+        let seen: BTreeSet<&String> =
+            all().flat_map(|counted| counted.observed.counts.keys()).collect();
+        let is_whole =
+            |name: &String| all().all(|counted| counted.observed.counts.contains_key(name));
+        let names: BTreeSet<String> =
+            seen.into_iter().filter(|name| !is_own(name) && is_whole(name)).cloned().collect();
+        cell.absent_counters = absent.into_iter().filter(|(name, _)| !is_own(name)).collect();
+        for counted in self.0.iter_mut().flatten() {
+            let counts = std::mem::take(&mut counted.observed.counts);
+            counted.counters.extend(counts.into_iter().filter(|(name, _)| names.contains(name)));
+        }
+        names
     }
 
     fn detail(&self, name: &str, scrubber: &Scrubber) -> CounterDetail {

@@ -17,7 +17,7 @@ use crate::lint::{self, Problem};
 use crate::scrub::Scrubber;
 use crate::site::Site;
 use crate::subject::worker::{Description, describe};
-use crate::supervisor::run_once;
+use crate::supervisor::{can_observe, run_once};
 use crate::{Error, Result, Session};
 
 /// What the user asked for on the command line.
@@ -113,6 +113,7 @@ impl Plan {
         let mut plan = Self::unbuilt(file, request, &session.root)?;
         plan.build(session)?;
         plan.consult_workers(session)?;
+        plan.rules.gates.retain(|_, gate| !gate.if_observable || can_observe());
         plan.rules.gates.extend(request.gates.clone());
         plan.first_cells()?;
         Ok(plan)

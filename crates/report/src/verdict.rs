@@ -86,7 +86,10 @@ pub fn finding_lines(gate: &GateResult) -> Vec<String> {
 /// A cell's counters as indented lines, each with its `most` most frequent labels.
 pub fn profile(cell: &Cell, most: usize) -> String {
     let counted = cell.counter_details.iter().flat_map(|(name, detail)| {
-        let total = format!("  {name}: {}\n", count(cell.counters.get(name).copied().unwrap_or(0)));
+        let caveat =
+            detail.caveat.as_ref().map(|caveat| format!(" ({caveat})")).unwrap_or_default();
+        let total =
+            format!("  {name}: {}{caveat}\n", count(cell.counters.get(name).copied().unwrap_or(0)));
         [total].into_iter().chain(
             most_frequent(&detail.labels, most).into_iter().map(|line| format!("    {line}\n")),
         )

@@ -106,6 +106,7 @@ impl Lane for RelationHydration {
             ("batch_is_constant".into(), statements("batch").slope_over("page").equals(0)),
             ("per_memory_is_linear".into(), statements("per_memory").slope_over("page").equals(1)),
             ("no_full_scan".into(), Gate::on(FULL_SCAN_STEPS).equals(0)),
+            ("no_network".into(), Gate::on("net.connect").equals(0).if_observable()),
         ]);
         for (store, degree) in STORES {
             let per_memory = format!("page * (2 + 2 * {})", 2 * degree);

@@ -31,7 +31,11 @@ pub(crate) fn all(result: &LaneResult) -> Vec<Slope> {
     let mut slopes = Vec::new();
     for axis in result.rules.axes.keys() {
         for series in series(&result.cells, axis, &Filter::default()) {
-            let counters = series.cells[0].counters.keys().map(String::as_str);
+            let counters = series.cells[0]
+                .counter_details
+                .iter()
+                .filter(|(name, it)| result.rules.tracks(name, it.source))
+                .map(|it| it.0.as_str());
             let metrics = [TIME].into_iter().chain(counters);
             slopes.extend(metrics.filter_map(|metric| fit(&series, metric, result.timing)));
         }

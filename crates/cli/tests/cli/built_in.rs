@@ -64,3 +64,14 @@ fn recall_labels_its_extrapolations() {
     let line = "run --lane long_context_cost --variant scalar --variant scan --set n=100,20000 --set queries=2 --runs 2";
     Sandbox::new().run(line).exits(0).says("~ Extrapolated");
 }
+
+#[test]
+fn start_up_is_held_to_a_time_budget_and_runs_with_the_real_tool() {
+    let sandbox = Sandbox::new();
+    let line = "run --lane session_startup --set sessions=3 --set tool=zlib --runs 1";
+    sandbox.run(&format!("{line} --gate 'time.p50 <= 1h'")).exits(0).says("residual");
+    sandbox
+        .run(&format!("{line} --variant inventory_only --gate 'time.p50 <= 1µs'"))
+        .exits(1)
+        .says("must be at most 1.00 µs");
+}

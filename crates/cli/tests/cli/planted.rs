@@ -4,6 +4,8 @@ use evidence_harness::{Answer, Case, Gates, Lane, Recorder, Result};
 use evidence_relation_hydration::lane::{self as hydration, RelationHydration};
 use evidence_relation_hydration::{Hydrated, Storage};
 
+use evidence_session_startup::lane::{self as startup, SessionStartup};
+
 use crate::sandbox::*;
 
 pub fn worker_command() -> serde_json::Value {
@@ -29,6 +31,7 @@ fn plant(lane: &str, file: &str, fault: &str) -> Sandbox {
 fn worker() {
     let exit = match std::env::var("FAULT").as_deref() {
         Ok("conformer") => evidence_harness::serve(crate::workers::RustConformer),
+        Ok("stat") => evidence_harness::serve(NosyStartup),
         Ok(fault) => evidence_harness::serve(FaultyHydration(fault.into())),
         Err(_) => return,
     };
@@ -114,4 +117,42 @@ fn a_changed_order_fails_with_the_first_difference() {
         .exits(1)
         .says("batch store=dense memories=200 page=5: the answer differs")
         .says("the same items in another order");
+}
+
+/// Looks at one session file behind the port's back.
+struct NosyStartup;
+
+impl Lane for NosyStartup {
+    type Fixture = startup::Fixture;
+    type Input = ();
+    type Output = ();
+
+    fn setup(&self, case: &Case) -> Result<Self::Fixture> {
+        SessionStartup.setup(case)
+    }
+
+    fn measure(&self, fixture: &mut Self::Fixture, _: &(), recorder: &Recorder) -> Result<()> {
+        std::fs::metadata(fixture.first_session())?;
+        SessionStartup.measure(fixture, &(), recorder)
+    }
+
+    fn answer(&self, fixture: &mut Self::Fixture, _: &(), (): ()) -> Result<Answer> {
+        SessionStartup.answer(fixture, &(), ())
+    }
+
+    fn assertions(&self) -> Gates {
+        SessionStartup.assertions()
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_stat_behind_the_ports_back_fails_and_the_file_is_named() {
+    let outcome = plant("session_startup", startup::LANE_FILE, "stat")
+        .run("check --variant inventory_only --set sessions=5");
+    outcome
+        .exits(1)
+        .says("pass no_session_touched")
+        .says("fail no_history_observed")
+        .says("{scratch}/sessions/2026-01-02T03-04-05-678Z_000");
 }

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use evidence_harness::Counts;
 use evidence_harness::spec::Program;
+use evidence_observe::Watch;
 
-use super::{Block, Counted, Measured, Pass, Sample};
+use super::{Block, Counted, Measured, Pass, Sample, Watcher};
 use crate::answer::{Answer, Stream};
 use crate::error::{Fault, Step};
 use crate::site::Place;
@@ -29,14 +30,14 @@ pub(super) struct Command {
 }
 
 impl Command {
-    pub fn new(program: &Program, place: &Place, pass: Pass) -> Step<Self> {
+    pub fn new(program: &Program, place: &Place, pass: Pass, watch: Option<Watch>) -> Step<Self> {
         let mut job = place.job(program, Role::Command)?;
         job.stdin = place.path(&place.variant.stdin)?;
         let counters_file = place.counters_file.clone();
         let sink = if pass == Pass::Counting { &counters_file } else { Path::new("/dev/null") };
         job.env.push((COUNTERS_VARIABLE.into(), sink.to_string_lossy().into()));
         Ok(Self {
-            supervisor: Supervisor::spawn(Role::Command)?,
+            supervisor: Supervisor::spawn(Role::Command)?.observing(watch)?,
             job,
             exit_codes: place.variant.exit_codes.clone().unwrap_or(vec![0]),
             answer_file: place.path(&place.variant.answer_file)?,
@@ -55,14 +56,16 @@ impl Command {
 }
 
 impl Measured for Command {
-    fn count(&mut self, _input: usize) -> Step<Counted> {
+    fn count(&mut self, _input: usize, mut watcher: Watcher) -> Step<Counted> {
         File::create(&self.counters_file)?;
         let before = self.answer_file.as_deref().and_then(version);
         if before.is_some() {
             // File times can be this coarse, and a rewrite must show.
             std::thread::sleep(Duration::from_millis(12));
         }
+        watcher.begin(&mut self.supervisor)?;
         let (_, mut answer) = self.run(Stream::hashed())?;
+        let observed = watcher.end(&mut self.supervisor)?;
         if let Some(path) = &self.answer_file {
             if version(path) == before {
                 let advice = "correct `answer_file`, or remove the old file in `prepare`";
@@ -73,7 +76,12 @@ impl Measured for Command {
             }
             answer = read_answer(path)?;
         }
-        Ok(Counted { counters: read_counters(&self.counters_file)?, answer, expected: None })
+        Ok(Counted {
+            counters: read_counters(&self.counters_file)?,
+            observed,
+            answer,
+            expected: None,
+        })
     }
 
     fn time(&mut self, block: Block) -> Step<Vec<Sample>> {

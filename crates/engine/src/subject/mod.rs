@@ -2,12 +2,14 @@
 
 mod command;
 mod service;
+mod watcher;
 pub(crate) mod worker;
 
 use std::time::Duration;
 
 use evidence_harness::Counts;
 use evidence_harness::protocol::StageTimes;
+use evidence_observe::Observed;
 
 use crate::answer::Answer;
 use crate::error::Step;
@@ -15,6 +17,7 @@ use crate::site::Place;
 use crate::supervisor::{Job, Role, Supervisor};
 use command::Command;
 use service::RunningService;
+use watcher::Watcher;
 use worker::Worker;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +27,9 @@ pub(crate) enum Pass {
 }
 
 pub(crate) struct Counted {
+    /// What the program itself reported.
     pub counters: Counts,
+    pub observed: Observed,
     pub answer: Answer,
     pub expected: Option<Answer>,
 }
@@ -51,7 +56,7 @@ pub(crate) struct Sample {
 }
 
 trait Measured {
-    fn count(&mut self, input: usize) -> Step<Counted>;
+    fn count(&mut self, input: usize, watcher: Watcher) -> Step<Counted>;
     fn time(&mut self, block: Block) -> Step<Vec<Sample>>;
     /// Whether several operations may share one reading of the clock. Known after `time`.
     fn can_batch(&self) -> bool;
@@ -66,30 +71,48 @@ pub(crate) struct Subject {
     measured: Box<dyn Measured>,
     prepare: Option<(Supervisor, Job)>,
     service: Option<RunningService>,
+    is_observed: bool,
     timeout: Duration,
 }
 
 impl Subject {
     pub fn start(place: &Place, pass: Pass) -> Step<Self> {
-        let service = place.service.map(|it| RunningService::start(it, place)).transpose()?;
+        let mut watch = if pass == Pass::Counting { watcher::watch(place)? } else { None };
+        let is_observed = watch.is_some();
+        // Where there is a service, it is observed instead of the subject.
+        let service =
+            place.service.map(|it| RunningService::start(it, place, watch.take())).transpose()?;
         let prepare = match place.hook(&place.variant.prepare, &place.plan.file.spec.prepare)? {
             Some(job) => Some((Supervisor::spawn(Role::Hook)?, job)),
             None => None,
         };
         let (measured, inputs): (Box<dyn Measured>, _) = match &place.variant.command {
-            Some(program) => (Box::new(Command::new(program, place, pass)?), 1),
+            Some(program) => (Box::new(Command::new(program, place, pass, watch)?), 1),
             None => {
-                let (worker, inputs) = Worker::set_up(place, pass)?;
+                let (worker, inputs) = Worker::set_up(place, pass, watch)?;
                 (Box::new(worker), inputs)
             }
         };
         let is_stateful = place.variant.worker.is_some() || service.is_some();
-        Ok(Self { inputs, is_stateful, measured, prepare, service, timeout: place.timeout })
+        Ok(Self {
+            inputs,
+            is_stateful,
+            measured,
+            prepare,
+            service,
+            is_observed,
+            timeout: place.timeout,
+        })
     }
 
     pub fn count(&mut self, input: usize) -> Step<Counted> {
         self.prepare()?;
-        let counted = self.measured.count(input);
+        let watcher = match &mut self.service {
+            _ if !self.is_observed => Watcher::Nobody,
+            Some(service) => Watcher::Service(&mut service.supervisor),
+            None => Watcher::Subject,
+        };
+        let counted = self.measured.count(input, watcher);
         self.with_service(counted)
     }
 

@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 
 use evidence_harness::spec::Service;
+use evidence_observe::Watch;
 
 use crate::error::{Fault, Step};
 use crate::site::Place;
@@ -16,8 +17,8 @@ pub(super) struct RunningService {
 }
 
 impl RunningService {
-    pub fn start(service: &Service, place: &Place) -> Step<Self> {
-        let mut supervisor = Supervisor::spawn(Role::Hook)?;
+    pub fn start(service: &Service, place: &Place, watch: Option<Watch>) -> Step<Self> {
+        let mut supervisor = Supervisor::spawn(Role::Hook)?.observing(watch)?;
         supervisor.start(&place.job(&service.command, Role::Hook)?)?;
         let mut running = Self { supervisor };
         match running.wait_until_ready(service, place) {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use evidence_harness::protocol::{Encoded, Reply, Request, VERSION};
 use evidence_harness::{Axes, Case, Gates, Tables};
+use evidence_observe::Watch;
 
-use super::{Block, Counted, Measured, Pass, Sample};
+use super::{Block, Counted, Measured, Pass, Sample, Watcher};
 use crate::answer::Answer;
 use crate::error::{Fault, Step};
 use crate::site::Place;
@@ -22,7 +23,7 @@ pub(crate) struct Description {
 
 /// Asks a worker, in a process of its own, what it adds to the lane.
 pub(crate) fn describe(place: &Place, axes: Axes) -> Step<Description> {
-    let mut worker = Worker::start(place)?;
+    let mut worker = Worker::start(place, None)?;
     match worker.ask(&Request::Describe { axes, typed: place.case.typed.clone() }, place.timeout)? {
         Reply::Described { protocol: VERSION, axes, gates, tables } => {
             Ok(Description { axes: axes.unwrap_or_default(), gates, tables })
@@ -43,8 +44,8 @@ pub(super) struct Worker {
 
 impl Worker {
     /// A worker with its fixture built, and how many inputs it has.
-    pub fn set_up(place: &Place, pass: Pass) -> Step<(Self, usize)> {
-        let mut worker = Self::start(place)?;
+    pub fn set_up(place: &Place, pass: Pass, watch: Option<Watch>) -> Step<(Self, usize)> {
+        let mut worker = Self::start(place, watch)?;
         let case = Case { counting: pass == Pass::Counting, ..place.case.clone() };
         match worker.ask(&Request::Setup { case }, place.timeout)? {
             Reply::Ready { inputs: inputs @ 1..=MAX_INPUTS } => Ok((worker, inputs)),
@@ -55,11 +56,11 @@ impl Worker {
         }
     }
 
-    fn start(place: &Place) -> Step<Self> {
+    fn start(place: &Place, watch: Option<Watch>) -> Step<Self> {
         let program =
             place.variant.worker.as_ref().expect("a variant without a command has a worker");
         let job = place.job(program, Role::Worker)?;
-        let mut supervisor = Supervisor::spawn(Role::Worker)?;
+        let mut supervisor = Supervisor::spawn(Role::Worker)?.observing(watch)?;
         supervisor.start(&job)?;
         let title = format!("the worker `{}`", job.words[0].rsplit('/').next().unwrap_or_default());
         Ok(Self { supervisor, title, timeout: place.timeout, prepares: false })
@@ -103,19 +104,21 @@ impl Worker {
 }
 
 impl Measured for Worker {
-    fn count(&mut self, input: usize) -> Step<Counted> {
+    fn count(&mut self, input: usize, mut watcher: Watcher) -> Step<Counted> {
         let Reply::Begin = self.ask(&Request::Count { input }, self.timeout)? else {
             return Err(self.out_of_turn("begin"));
         };
+        watcher.begin(&mut self.supervisor)?;
         let Reply::End = self.ask(&Request::Go, self.timeout)? else {
             return Err(self.out_of_turn("end"));
         };
+        let observed = watcher.end(&mut self.supervisor)?;
         let Reply::Counted { counters, answer, expected } = self.ask(&Request::Go, self.timeout)?
         else {
             return Err(self.out_of_turn("counted"));
         };
         let answer = self.decode(Some(answer))?.expect("an answer was given");
-        Ok(Counted { counters, answer, expected: self.decode(expected)? })
+        Ok(Counted { counters, observed, answer, expected: self.decode(expected)? })
     }
 
     fn time(&mut self, Block { inputs, batch, prove, expected }: Block) -> Step<Vec<Sample>> {

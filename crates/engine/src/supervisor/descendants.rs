@@ -1,5 +1,6 @@
 //! Ending everything that a job started.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,9 @@ const GIVE_UP: Duration = Duration::from_secs(10);
 
 /// The latest job's process group. Holding the lock keeps a job from starting during the end.
 static GROUP: Mutex<Option<Pid>> = Mutex::new(None);
+
+/// While the main thread waits for a job, only it may reap: it must see a traced job's stops.
+pub(super) static IS_WAITING: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn group() -> MutexGuard<'static, Option<Pid>> {
     GROUP.lock().unwrap_or_else(PoisonError::into_inner)
@@ -36,6 +40,9 @@ pub(super) fn adopt() -> std::io::Result<()> {
 
 /// Reaps the children that have ended, and tells whether any is left.
 pub(super) fn remain() -> bool {
+    if IS_WAITING.load(Ordering::SeqCst) {
+        return true;
+    }
     loop {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
             Ok(WaitStatus::StillAlive) => return true,

@@ -8,6 +8,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use evidence_harness::protocol::send;
+use evidence_observe::{Observed, Watch};
 use serde::Serialize;
 
 use super::wire::{Deadline, Inbox, Tail, receive};
@@ -26,6 +27,7 @@ pub(crate) struct Supervisor {
     requests: Option<UnixStream>,
     tail: Tail,
     ended: Option<Ended>,
+    edge: Option<Observed>,
 }
 
 /// Runs one hook to its end. The supervisor comes back only if the hook left something running.
@@ -33,6 +35,20 @@ pub(crate) fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
     let mut supervisor = Supervisor::spawn(Role::Hook)?;
     let ended = supervisor.run(job, limit, &[0], &mut |_| ())?;
     Ok(ended.left_running.then_some(supervisor))
+}
+
+/// Whether this machine lets us trace a child.
+pub(crate) fn can_observe() -> bool {
+    static ANSWER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let probe = || {
+        let mut supervisor = Supervisor::spawn(Role::Command)?.observing(Some(Watch::default()))?;
+        let words = ["sh", "-c", ":"].map(String::from).into();
+        let job = Job { words, folder: "/".into(), role: Role::Command, ..Job::default() };
+        supervisor.mark_edge(true, false)?;
+        supervisor.run(&job, Duration::from_secs(60), &[0], &mut |_| ())?;
+        supervisor.mark_edge(false, false)
+    };
+    *ANSWER.get_or_init(|| probe().map_or(true, |observed| !observed.counts.is_empty()))
 }
 
 impl Supervisor {
@@ -62,7 +78,26 @@ impl Supervisor {
             requests,
             tail: Tail::of(output),
             ended: None,
+            edge: None,
         })
+    }
+
+    /// Traces every job from now on, if there is anything to watch.
+    pub fn observing(self, watch: Option<Watch>) -> Step<Self> {
+        watch.map(|watch| send(&self.orders, &Order::Observe(watch))).transpose()?;
+        Ok(self)
+    }
+
+    /// Opens or closes the observer's region, and waits until it has.
+    pub fn mark_edge(&mut self, opens: bool, settle: bool) -> Step<Observed> {
+        send(&self.orders, &Order::Edge { opens, settle })?;
+        let deadline = Deadline::after(Duration::from_secs(60));
+        loop {
+            self.listen(deadline.check()?)?;
+            if let Some(observed) = self.edge.take() {
+                return Ok(observed);
+            }
+        }
     }
 
     pub fn start(&mut self, job: &Job) -> Step<()> {
@@ -150,6 +185,7 @@ impl Supervisor {
         let heard = receive([&mut self.data, &mut self.notices], patience);
         while let Some(line) = self.notices.take_line() {
             match serde_json::from_slice(&line).map_err(io::Error::from)? {
+                Notice::Edge(observed) => self.edge = Some(observed),
                 Notice::Ended(ended) => self.ended = Some(ended),
                 Notice::NotStarted(why) => {
                     return Err(Fault::Failed(format!("could not start: {why}")));

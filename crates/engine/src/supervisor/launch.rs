@@ -10,18 +10,27 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 
 use evidence_harness::protocol::DESCRIPTOR_VARIABLE;
+use evidence_observe::{Filter, Observer};
 use nix::errno::Errno;
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::{AccessFlags, ForkResult, Pid, access, fork};
 
-use super::{Ended, Job, Role, descendants};
+use super::{Ended, Job, Role, descendants, observing};
 
 const PROTOCOL_DESCRIPTOR: RawFd = 3;
+
+const UNTRACED: i32 = 0;
+/// The child waits, because a filter with no tracer would fail its calls.
+const ATTACHING: i32 = 1;
+const TRACED: i32 = 2;
+const FILTER_REFUSED: i32 = 3;
 
 /// Memory that the child writes between `fork` and `exec`, and that we read afterwards.
 struct Shared {
     started_ns: AtomicU64,
     errno: AtomicI32,
+    /// One of the constants below.
+    tracing: AtomicI32,
 }
 
 pub(super) struct Launcher {
@@ -36,6 +45,7 @@ struct Image {
     arguments: Strings,
     environment: Strings,
     stdin: File,
+    filter: Option<Filter>,
     role: Role,
 }
 
@@ -78,13 +88,25 @@ impl Launcher {
         let image = self.image(job)?;
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
+        self.shared
+            .tracing
+            .store(if image.filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);
         let mut group = descendants::group();
         // A real `fork`, because after `vfork` a child inherits our whole peak memory.
         // SAFETY: the child makes only async-signal-safe calls before `exec` or `_exit`.
         let ForkResult::Parent { child } = (unsafe { fork() })? else { self.become_job(&image) };
         *group = Some(child);
+        descendants::IS_WAITING.store(true, SeqCst);
         drop(group);
-        let (status, usage) = wait_for(child)?;
+        let waited = match observing::with(|observer| observer.attach(child)) {
+            Some(is_attached) => {
+                self.shared.tracing.store(if is_attached { TRACED } else { UNTRACED }, SeqCst);
+                self.follow(child, job.role == Role::Hook)
+            }
+            None => wait_for(child),
+        };
+        descendants::IS_WAITING.store(false, SeqCst);
+        let (status, usage) = waited?;
         let wall_ns = now_ns().saturating_sub(self.shared.started_ns.load(SeqCst));
         if let errno @ 1.. = self.shared.errno.load(SeqCst) {
             let cause = io::Error::from_raw_os_error(errno);
@@ -101,6 +123,38 @@ impl Launcher {
             peak_rss_bytes: usage.ru_maxrss as u64 * rss_unit,
             left_running: false,
         })
+    }
+
+    /// Serves the observer until the child ends or, for a server that puts itself in the
+    /// background, until all its descendants have.
+    fn follow(&self, child: Pid, to_the_last: bool) -> io::Result<Ending> {
+        // The next stop usually comes sooner than a sleeping processor wakes.
+        let polls = if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
+            200
+        } else {
+            0
+        };
+        let mut ending = None;
+        while ending.is_none() || to_the_last {
+            let polled =
+                (0..polls).find_map(|_| wait_any(Observer::WAIT_FLAGS | libc::WNOHANG).transpose());
+            let (pid, (status, usage)) =
+                match polled.or_else(|| wait_any(Observer::WAIT_FLAGS).transpose()) {
+                    Some(Ok(next)) => next,
+                    Some(Err(cause)) => return ending.ok_or(cause),
+                    None => continue,
+                };
+            observing::with(|observer| {
+                if self.shared.tracing.load(SeqCst) == FILTER_REFUSED {
+                    observer.filter_refused();
+                }
+                observer.on_status(pid, status);
+            });
+            if pid == child && !libc::WIFSTOPPED(status) {
+                ending = Some((status, usage));
+            }
+        }
+        ending.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     fn image(&self, job: &Job) -> io::Result<Image> {
@@ -124,12 +178,21 @@ impl Launcher {
                 env.iter().map(|(k, v)| [k.as_bytes(), v.as_bytes()].join(&b'=')),
             )?,
             stdin: File::open(stdin).map_err(unreadable)?,
+            filter: observing::with(|_| Filter::build()),
             role: job.role,
         })
     }
 
     fn become_job(&self, image: &Image) -> ! {
         if arrange(image) {
+            while self.shared.tracing.load(SeqCst) == ATTACHING {
+                std::thread::yield_now();
+            }
+            if self.shared.tracing.load(SeqCst) == TRACED
+                && !image.filter.as_ref().is_some_and(Filter::install)
+            {
+                self.shared.tracing.store(FILTER_REFUSED, SeqCst);
+            }
             self.shared.started_ns.store(now_ns(), SeqCst);
             let Image { program, arguments, environment, .. } = image;
             // SAFETY: all three point to null-terminated data that `image` keeps alive.
@@ -165,16 +228,25 @@ fn arrange(image: &Image) -> bool {
 }
 
 /// Also reaps the orphans that end meanwhile, so that they do not linger as zombies.
-fn wait_for(child: Pid) -> io::Result<(i32, libc::rusage)> {
+fn wait_for(child: Pid) -> io::Result<Ending> {
+    loop {
+        if let Some((_, ending)) = wait_any(0)?.filter(|(pid, _)| *pid == child) {
+            return Ok(ending);
+        }
+    }
+}
+
+/// A status as `wait` gives it, with the resources used.
+type Ending = (i32, libc::rusage);
+
+/// None when there is no news yet.
+fn wait_any(flags: i32) -> io::Result<Option<(Pid, Ending)>> {
     // SAFETY: `rusage` is plain numbers, for which zero is valid.
     let (mut status, mut usage) = (0, unsafe { std::mem::zeroed() });
-    loop {
-        // SAFETY: both pointers are to live local values.
-        match Errno::result(unsafe { libc::wait4(-1, &mut status, 0, &mut usage) }) {
-            Ok(pid) if pid == child.as_raw() => return Ok((status, usage)),
-            Ok(_) | Err(Errno::EINTR) => {}
-            Err(cause) => return Err(cause.into()),
-        }
+    // SAFETY: both pointers are to live local values.
+    match Errno::result(unsafe { libc::wait4(-1, &mut status, flags, &mut usage) }) {
+        Ok(0) | Err(Errno::EINTR) => Ok(None),
+        other => Ok(Some((Pid::from_raw(other?), (status, usage)))),
     }
 }
 

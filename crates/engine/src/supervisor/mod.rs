@@ -8,14 +8,16 @@
 mod descendants;
 mod handle;
 mod launch;
+mod observing;
 mod serve;
 mod wire;
 
 use std::path::PathBuf;
 
+use evidence_observe::{Observed, Watch};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use handle::{Supervisor, run_once};
+pub(crate) use handle::{Supervisor, can_observe, run_once};
 pub use serve::serve;
 pub(crate) use wire::Deadline;
 
@@ -46,12 +48,21 @@ pub(crate) enum Role {
 #[derive(Serialize, Deserialize)]
 enum Order {
     Start(Job),
+    /// Trace every job from now on.
+    Observe(Watch),
+    /// Open or close a region. With `settle`, first wait for the job to come to rest.
+    Edge {
+        opens: bool,
+        settle: bool,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Notice {
     Ended(Ended),
     NotStarted(String),
+    /// Empty for the edge that opens a region.
+    Edge(Observed),
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -4,12 +4,13 @@ use std::io::{self, BufRead};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 
 use evidence_harness::protocol::send;
+use evidence_observe::Observer;
 
 use super::launch::Launcher;
-use super::{Job, Notice, Order, Role, descendants};
+use super::{Job, Notice, Order, Role, descendants, observing};
 
 /// Runs jobs one after another until the control socket closes.
 pub fn serve() -> ExitCode {
@@ -22,12 +23,26 @@ fn run_jobs() -> io::Result<std::convert::Infallible> {
     // Its own session keeps the terminal's Ctrl-C, and a kill of the engine's group, away.
     nix::unistd::setsid()?;
     descendants::adopt()?;
-    let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let control = Arc::new(Mutex::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
+    // If the engine has gone, the control thread is already ending everything.
+    let notify = move |notice: &Notice| drop(control.lock().map(|socket| send(&*socket, notice)));
+    let reply = notify.clone();
     let (jobs, queue) = mpsc::channel::<Job>();
     std::thread::spawn(move || {
         for line in io::stdin().lock().lines().map_while(Result::ok) {
             match serde_json::from_str(&line) {
                 Ok(Order::Start(job)) => drop(jobs.send(job)),
+                Ok(Order::Observe(watch)) => observing::start(watch),
+                Ok(Order::Edge { opens, settle }) => {
+                    if settle {
+                        observing::settle();
+                    }
+                    let observed = match opens {
+                        true => observing::with(Observer::begin).and(None),
+                        false => observing::with(Observer::end),
+                    };
+                    reply(&Notice::Edge(observed.unwrap_or_default()));
+                }
                 Err(_) => break,
             }
         }
@@ -46,7 +61,6 @@ fn run_jobs() -> io::Result<std::convert::Infallible> {
             }
             Err(cause) => Notice::NotStarted(cause.to_string()),
         };
-        // If the engine has gone, the other thread is already ending everything.
-        let _ = send(&control, &notice);
+        notify(&notice);
     }
 }

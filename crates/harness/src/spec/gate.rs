@@ -33,6 +33,9 @@ pub struct Gate {
     pub min: Option<Limit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max: Option<Limit>,
+    /// Leave the gate out on a machine that cannot observe, instead of making it an error.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub if_observable: bool,
 }
 
 /// A number, a quantity such as `"10ms"`, or a formula over the axes.
@@ -53,6 +56,10 @@ impl Gate {
     pub fn only(mut self, key: &str, values: &[&str]) -> Self {
         self.filter.require(key, values);
         self
+    }
+
+    pub fn if_observable(self) -> Self {
+        Self { if_observable: true, ..self }
     }
 
     pub fn slope_over(self, axis: &str) -> Self {

@@ -88,6 +88,8 @@ pub struct Variant {
     /// Run this variant's command strings through `sh`.
     #[serde(skip_serializing_if = "is_default")]
     pub shell: bool,
+    /// False keeps the observer away from this variant, and true reports every observed counter.
+    pub observe: Option<bool>,
     /// A file to give the command as its standard input.
     pub stdin: Option<String>,
     /// The command's exit codes that count as success; only 0 by default.

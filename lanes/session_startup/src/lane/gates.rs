@@ -15,6 +15,10 @@ pub(super) fn assertions() -> Gates {
         ("no_tool_call", on(TOOL_CALLS, TRUSTING).equals(0)),
         ("no_session_touched", on(SESSION_CALLS, IDLE).equals(0)),
         ("no_listing", on(LISTS, IDLE).equals(0)),
+        // The same zeros seen from outside, where no call can slip past a port.
+        ("no_history_observed", on("observed.session_calls", IDLE).equals(0).if_observable()),
+        ("no_listing_observed", on("fs.list", IDLE).equals(0).if_observable()),
+        ("no_process_observed", on("proc.spawn", TRUSTING).equals(0).if_observable()),
         ("one_save", on(WRITES, SAVING_ONCE).equals(1)),
         (
             "one_inventory_written",

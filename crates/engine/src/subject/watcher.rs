@@ -1,0 +1,58 @@
+//! Who is observed in the counting pass, and telling their supervisor where the region is.
+
+use evidence_analysis::Rules;
+use evidence_harness::spec::LaneSpec;
+use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
+use evidence_observe::{Observed, PathFilter, Watch};
+
+use crate::error::Step;
+use crate::site::Place;
+use crate::supervisor::Supervisor;
+
+pub(super) enum Watcher<'a> {
+    Nobody,
+    Subject,
+    Service(&'a mut Supervisor),
+}
+
+impl Watcher<'_> {
+    pub fn begin(&mut self, subject: &mut Supervisor) -> Step<()> {
+        self.edge(subject, true).map(drop)
+    }
+
+    pub fn end(&mut self, subject: &mut Supervisor) -> Step<Observed> {
+        self.edge(subject, false)
+    }
+
+    fn edge(&mut self, subject: &mut Supervisor, opens: bool) -> Step<Observed> {
+        match self {
+            Self::Nobody => Ok(Observed::default()),
+            Self::Subject => subject.mark_edge(opens, false),
+            Self::Service(service) => service.mark_edge(opens, true),
+        }
+    }
+}
+
+/// Tracing slows a program and rules out sudo and sanitizers, so a lane must ask for its counters.
+fn is_wanted(spec: &LaneSpec, rules: &Rules) -> bool {
+    let is_observed = |name: &String| {
+        evidence_observe::counters().chain([STATEMENTS, TRANSACTIONS]).any(|it| it == name)
+    };
+    spec.observe || !spec.counters.is_empty() || rules.named().any(is_observed)
+}
+
+pub(super) fn watch(place: &Place) -> Step<Option<Watch>> {
+    let spec = &place.plan.file.spec;
+    if !place.variant.observe.unwrap_or_else(|| is_wanted(spec, &place.plan.rules)) {
+        return Ok(None);
+    }
+    let filters =
+        spec.counters.iter().filter(|(_, it)| it.statements.is_none()).map(|(name, it)| {
+            Ok(PathFilter {
+                counter: name.clone(),
+                calls: it.calls.clone(),
+                under: place.path(&it.under)?,
+            })
+        });
+    Ok(Some(Watch { filters: filters.collect::<Step<_>>()?, is_service: place.service.is_some() }))
+}

@@ -1,0 +1,133 @@
+//! The counts of the region that is open.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use evidence_harness::Counts;
+use evidence_harness::spec::Call;
+
+use super::paths::Resolver;
+use super::tracee::Tracee;
+use crate::{BYTES_READ, BYTES_WRITTEN, FAMILIES, Observed, PathFilter, SPAWN, Watch};
+
+/// Past this many, a counter's labels are lumped together, so that memory stays bounded.
+const MAX_LABELS: usize = 200_000;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub resolver: Resolver,
+    /// None between regions.
+    counts: Option<Counts>,
+    /// Each filter with the real path of its folder.
+    filters: Vec<(PathFilter, Option<PathBuf>)>,
+    /// The program of each process that the region started.
+    spawned: Vec<String>,
+    spawn_of: HashMap<Tracee, usize>,
+    /// The first data file that was mapped into memory, in the region or before it.
+    mapped: Option<PathBuf>,
+}
+
+impl Tally {
+    pub fn is_open(&self) -> bool {
+        self.counts.is_some()
+    }
+
+    pub fn begin(&mut self, watch: &Watch) {
+        self.counts = Some(watch.counters().map(|name| (name, Default::default())).collect());
+        self.filters = watch.filters.iter().map(|filter| (filter.clone(), None)).collect();
+        self.names_moved();
+    }
+
+    pub fn names_moved(&mut self) {
+        self.resolver.forget();
+        for (filter, real) in &mut self.filters {
+            *real = filter.under.as_ref().map(|folder| self.resolver.whole(folder));
+        }
+    }
+
+    pub fn add(&mut self, counter: &str, label: &str, amount: u64) {
+        add(&mut self.counts, counter, label, amount);
+    }
+
+    /// One call on `paths`, which are absolute and as the program spelt them. A rename has two.
+    pub fn call(&mut self, call: Call, paths: &[PathBuf], bytes: u64) {
+        let entries: Vec<PathBuf> = paths.iter().map(|path| self.resolver.entry(path)).collect();
+        let label = entries.first().map_or("(no path)".into(), |path| path.to_string_lossy());
+        match (call, FAMILIES.iter().find(|(family, _)| *family == call)) {
+            (Call::Read, _) => self.add(BYTES_READ, &label, bytes),
+            (Call::Write, _) => self.add(BYTES_WRITTEN, &label, bytes),
+            (_, Some((_, counter))) => self.add(counter, &label, 1),
+            (_, None) => {}
+        }
+        let follows_links = matches!(call, Call::Open | Call::Stat);
+        let leads_into = |entry: &PathBuf, folder: &Path| {
+            entry.starts_with(folder)
+                || (follows_links
+                    && entry.is_symlink()
+                    && entry.canonicalize().is_ok_and(|it| it.starts_with(folder)))
+        };
+        for (filter, real) in
+            self.filters.iter().filter(|(it, _)| it.calls.is_empty() || it.calls.contains(&call))
+        {
+            let is_spelt_under = |folder: &PathBuf| {
+                paths.iter().any(|path| {
+                    path.strip_prefix(folder)
+                        .is_ok_and(|rest| !rest.iter().any(|part| part == ".."))
+                })
+            };
+            let is_under = real
+                .as_ref()
+                .is_none_or(|folder| entries.iter().any(|entry| leads_into(entry, folder)));
+            if is_under || filter.under.as_ref().is_some_and(is_spelt_under) {
+                add(&mut self.counts, &filter.counter, &label, 1);
+            }
+        }
+    }
+
+    pub fn spawn(&mut self, child: Tracee) {
+        if self.is_open() {
+            self.spawn_of.insert(child, self.spawned.len());
+            self.spawned.push(child.program());
+        }
+    }
+
+    pub fn exec(&mut self, process: Tracee) {
+        if let Some(&spawn) = self.spawn_of.get(&process) {
+            self.spawned[spawn] = process.program();
+        }
+    }
+
+    /// Every program maps its libraries and locales, so only other files are worth a caveat.
+    pub fn map(&mut self, file: PathBuf) {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_code =
+            name.contains(".so") || name.ends_with(".node") || file.starts_with("/usr/lib");
+        if !is_code {
+            self.mapped.get_or_insert(file);
+        }
+    }
+
+    pub fn end(&mut self) -> Observed {
+        std::mem::take(&mut self.spawned).iter().for_each(|program| self.add(SPAWN, program, 1));
+        self.spawn_of.clear();
+        let caveats = self.mapped.iter().flat_map(|file| {
+            let caveat = format!(
+                "covers read and write calls only, and {} was mapped into memory",
+                file.display()
+            );
+            [BYTES_READ, BYTES_WRITTEN].map(|counter| (counter.into(), caveat.clone()))
+        });
+        Observed {
+            counts: self.counts.take().unwrap_or_default(),
+            caveats: caveats.collect(),
+            ..Observed::default()
+        }
+    }
+}
+
+fn add(counts: &mut Option<Counts>, counter: &str, label: &str, amount: u64) {
+    if let Some(count) = counts.as_mut().map(|counts| counts.entry(counter.into()).or_default()) {
+        let has_room = count.labels.len() < MAX_LABELS || count.labels.contains_key(label);
+        count.add(Some(if has_room { label } else { "(others)" }), amount);
+    }
+}
