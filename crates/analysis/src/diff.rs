@@ -161,8 +161,13 @@ fn cell_diff([old, new]: [&Cell; 2], result: &LaneResult, times: Times, terms: T
     }
     counters.retain(|change| !is_unstable(&change.counter));
     let answer_changed = unstable.is_none() && old.answer != new.answer;
-    let is_wrong =
-        new.answer_detail.wrong.is_some() || (answer_changed && !terms.allow_answer_change);
+    let disagreement = new.answer_detail.difference.as_ref().filter(|_| result.rules.same_answer);
+    let wrong = new
+        .answer_detail
+        .wrong
+        .clone()
+        .or(disagreement.map(|how| format!("the answer differs from the first variant's: {how}")));
+    let is_wrong = wrong.is_some() || (answer_changed && !terms.allow_answer_change);
     let timing =
         Timing { margin: terms.margin, sequential: result.timing.is_some_and(|it| it.sequential) };
     let time = match times {
@@ -183,11 +188,7 @@ fn cell_diff([old, new]: [&Cell; 2], result: &LaneResult, times: Times, terms: T
         _ => Change::Unchanged,
     };
     let how = new.answer_detail.from_old.as_ref().map(|how| format!(": {how}")).unwrap_or_default();
-    let problem = new
-        .answer_detail
-        .wrong
-        .clone()
-        .or(answer_changed.then(|| format!("the answer changed{how}")));
+    let problem = wrong.or(answer_changed.then(|| format!("the answer changed{how}")));
     let p50_ns = [old, new]
         .map(|cell| cell.time_ns.as_ref().map(|time| time.p50).filter(|_| time.is_some()));
     CellDiff { problem, answer_changed, counters, p50_ns, time, ..CellDiff::of(new, change) }

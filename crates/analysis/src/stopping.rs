@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use crate::comparison::paired;
 use crate::{Cell, Timing, Verdict};
 
-/// The cells of each pair whose verdict is still open. The intervals hold at every look, so
+/// The pairs whose verdict is still open, as some of `among` comparisons. The intervals hold at every look, so
 /// asking after each round costs no confidence.
-pub fn unsettled_pairs(pairs: &[(&Cell, &Cell)], timing: Timing) -> BTreeSet<usize> {
+pub fn unsettled_pairs(pairs: &[(&Cell, &Cell)], timing: Timing, among: usize) -> BTreeSet<usize> {
     let is_open = |(baseline, variant): (&Cell, &Cell)| {
-        let ratio = paired(baseline, variant, timing, pairs.len());
+        let ratio = paired(baseline, variant, timing, among);
         ratio.is_some_and(|ratio| ratio.verdict == Verdict::Inconclusive)
     };
     (0..pairs.len()).filter(|&pair| is_open(pairs[pair])).collect()
@@ -21,6 +21,6 @@ pub fn unsettled(result: &crate::LaneResult) -> BTreeSet<usize> {
     let indices = crate::comparison::pairs(&result.cells);
     let pairs: Vec<_> =
         indices.iter().map(|&(a, b)| (&result.cells[a], &result.cells[b])).collect();
-    let open = unsettled_pairs(&pairs, timing).into_iter().map(|pair| indices[pair]);
+    let open = unsettled_pairs(&pairs, timing, pairs.len()).into_iter().map(|pair| indices[pair]);
     open.flat_map(|(a, b)| [a, b]).chain(crate::gates::undecided_cells(result)).collect()
 }

@@ -109,7 +109,7 @@ pub struct TimingOptions {
 impl TimingOptions {
     pub fn effort(&self) -> Effort {
         let margin = self.margin.unwrap_or(Timing::DEFAULT_MARGIN);
-        Effort { runs: self.runs.map(|runs| runs as usize), budget: self.budget, margin }
+        Effort { runs: self.runs.map(|runs| runs as usize), budget: self.budget, margin, lanes: 1 }
     }
 }
 

@@ -11,6 +11,7 @@ mod pace;
 pub mod plan;
 pub mod project;
 mod provenance;
+pub mod revision;
 pub mod schema;
 mod scratch;
 mod scrub;

@@ -110,8 +110,30 @@ pub struct Plan {
 impl Plan {
     /// Runs the lane's builds, then asks its workers for their axes, gates and tables.
     pub fn new(file: LaneFile, request: &Request, session: &Session) -> Result<Self> {
-        let mut plan = Self::unbuilt(file, request, &session.root)?;
-        plan.build(session)?;
+        Self::unbuilt(file, request, &session.root)?.complete(None, request, session)
+    }
+
+    /// One side of a comparison, in the tree at `root`.
+    pub(crate) fn for_side(
+        file: LaneFile,
+        request: &Request,
+        root: &Path,
+        session: &Session,
+    ) -> Result<Self> {
+        let compare = file.spec.compare.clone();
+        let mut plan = Self::unbuilt(file, request, root)?;
+        plan.evidence = compare.evidence.map_or(plan.evidence, |own| root.join(own));
+        plan.complete(compare.build, request, session)
+    }
+
+    fn complete(
+        self,
+        first_build: Option<Program>,
+        request: &Request,
+        session: &Session,
+    ) -> Result<Self> {
+        let mut plan = self;
+        plan.build(&first_build, session)?;
         plan.consult_workers(session)?;
         plan.rules.gates.retain(|_, gate| !gate.if_observable || can_observe());
         plan.rules.gates.extend(request.gates.clone());
@@ -172,15 +194,14 @@ impl Plan {
         Ok(cells.into_iter().unique_by(|cell| cell.variant.clone()).collect())
     }
 
-    fn build(&mut self, session: &Session) -> Result<()> {
+    fn build(&mut self, first: &Option<Program>, session: &Session) -> Result<()> {
         let spec = &self.file.spec;
         let limit = duration(&spec.build_timeout, Duration::from_secs(1800));
         let mut outcomes: HashMap<_, Option<Fault>> = HashMap::new();
         let mut broken = Vec::new();
         for cell in self.first_cells()? {
             let variant = self.variant(&cell);
-            let builds: [(&Option<Program>, _); 2] =
-                [(&spec.build, None), (&variant.build, Some(variant))];
+            let builds = [(first, None), (&spec.build, None), (&variant.build, Some(variant))];
             for (program, owner) in builds {
                 let Some(program) = program else { continue };
                 let job = self.build_job(program, owner, session)?;

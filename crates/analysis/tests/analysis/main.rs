@@ -1,3 +1,4 @@
+mod coverage;
 mod formulas;
 mod gates;
 mod script;

@@ -1,12 +1,13 @@
 use std::path::Path;
 
 use evidence_analysis::diff::{LaneDiff, Terms, UNPAIRED_MARGIN, diff, shared_cells};
-use evidence_analysis::{LaneResult, Status};
-use evidence_engine::{Error, Result, store};
+use evidence_analysis::{Commit, LaneResult, Status, gates};
+use evidence_engine::revision::Revision;
+use evidence_engine::{Effort, Error, Result, interrupt, measure, store};
 use evidence_report::{diff as render, terminal};
 use itertools::Itertools;
 
-use crate::options::{Select, TimingOptions};
+use crate::options::{self, Select, TimingOptions};
 use crate::{github, output};
 
 /// Compare this tree with a git revision, or two saved results
@@ -112,6 +113,31 @@ fn saved(args: &Args, old: &Path, new: &Path) -> Result<Vec<LaneDiff>> {
     compared.collect()
 }
 
-fn revision(_args: &Args) -> Result<Vec<LaneDiff>> {
-    Err(Error::BadInput("give two saved results".into()))
+fn revision(args: &Args) -> Result<Vec<LaneDiff>> {
+    let (project, request) = (options::project()?, args.select.request()?);
+    let revision = Revision::find(&project.root, &args.old)?;
+    let lanes = args.select.lanes(&project, &request)?;
+    let effort = Effort { lanes: lanes.len(), ..args.timing.effort() };
+    let session = output::session(&project.root, args.select.sweep.seed)?;
+    let mut diffs = Vec::new();
+    for lane in lanes {
+        let name = lane.name.clone();
+        let Some([old, new]) = revision.sides(lane, &request, &session)? else {
+            eprintln!("{name} is new since {}, so there is nothing to compare it with.", args.old);
+            continue;
+        };
+        let mut sides = measure(&[&old, &new], Some(effort), &session)?;
+        sides.iter_mut().for_each(gates::summarise);
+        sides[0].provenance.commit = Some(Commit { hash: revision.commit().into(), dirty: false });
+        let among = shared_cells(&sides[0], &sides[1]).len() * effort.lanes;
+        diffs.push(diff(&sides[0], &sides[1], args.terms(true, effort.margin, among)));
+        if interrupt::requested() {
+            break;
+        }
+    }
+    if diffs.is_empty() {
+        Err(Error::BadInput("no lane could be compared; choose a later revision".into()))
+    } else {
+        Ok(diffs)
+    }
 }

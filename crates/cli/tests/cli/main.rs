@@ -12,5 +12,6 @@ mod observed;
 mod planted;
 mod postgres;
 mod reports;
+mod revisions;
 mod sandbox;
 mod workers;

@@ -18,6 +18,7 @@ pub(super) fn lane(spec: &LaneSpec) -> Checked {
     let served = spec.service.is_some() || spec.variants.values().all(|it| it.service.is_some());
     let scope = Scope::new(spec, served, spec.shell);
     scope.build(&spec.build)?;
+    scope.build(&spec.compare.build).map_err(|problem| problem.under(&["compare"]))?;
     scope.programs([
         ("setup", &spec.setup),
         ("prepare", &spec.prepare),

@@ -145,6 +145,14 @@ impl<'a> Bench<'a> {
     fn compare_answers(&mut self, point: &Point) {
         let answered = || point.entries.iter().filter(|entry| !entry.history.answers.is_empty());
         for (position, entry) in point.entries.iter().enumerate() {
+            let is_twin = |old: &&Entry| {
+                old.side < entry.side && self.cell(old).variant == self.cell(entry).variant
+            };
+            let from_old = answered()
+                .find(is_twin)
+                .and_then(|old| first_difference(&entry.history.answers, &old.history.answers));
+            let from_old = from_old.map(|how| self.scrub(point, position, &how));
+            self.results[entry.side].cells[entry.cell].answer_detail.from_old = from_old;
             let first = answered().find(|first| first.side == entry.side);
             if let Some(first) =
                 first.filter(|first| first.cell < entry.cell && self.cell(entry).is_ok())

@@ -21,6 +21,8 @@ pub struct Effort {
     /// Replaces the lane's `budget`.
     pub budget: Option<Duration>,
     pub margin: f64,
+    /// How many lanes a comparison of revisions shares its chance of a false alarm between.
+    pub lanes: usize,
 }
 
 /// One result for each plan, not yet judged. Without `effort` the cells are only counted.

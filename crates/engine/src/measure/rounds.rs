@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use evidence_analysis::interval::FIRST_LOOK;
-use evidence_analysis::{Timing, gates, stopping, words};
+use evidence_analysis::{Timing, diff, gates, stopping, words};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -38,7 +38,7 @@ pub(super) fn time_all(bench: &mut Bench, effort: Effort, timing: Timing) -> Res
         if is_extra && (effort.runs.is_some() || began.elapsed() >= budget) {
             break;
         }
-        let wanted = is_extra.then(|| unsettled(bench, timing));
+        let wanted = is_extra.then(|| unsettled(bench, timing, effort.lanes));
         if wanted.as_ref().is_some_and(Wanted::is_empty) {
             break;
         }
@@ -76,8 +76,18 @@ pub(super) fn time_all(bench: &mut Bench, effort: Effort, timing: Timing) -> Res
     Ok(())
 }
 
-fn unsettled(bench: &mut Bench, _timing: Timing) -> Wanted {
-    gates::summarise(&mut bench.results[0]);
+fn unsettled(bench: &mut Bench, timing: Timing, lanes: usize) -> Wanted {
+    if let [old, new] = &bench.results[..] {
+        let shared = diff::shared_cells(old, new);
+        let pairs: Vec<_> =
+            shared.iter().map(|&[before, after]| (&old.cells[before], &new.cells[after])).collect();
+        let open = stopping::unsettled_pairs(&pairs, timing, pairs.len() * lanes);
+        return open.into_iter().flat_map(|pair| shared[pair].into_iter().enumerate()).collect();
+    }
+    // Only gates need the cells' figures, which cost time to work out after every round.
+    if !bench.results[0].rules.gates.is_empty() {
+        gates::summarise(&mut bench.results[0]);
+    }
     stopping::unsettled(&bench.results[0]).into_iter().map(|cell| (0, cell)).collect()
 }
 

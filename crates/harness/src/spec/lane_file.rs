@@ -65,6 +65,8 @@ pub struct LaneSpec {
     pub tables: Tables,
     #[serde(skip_serializing_if = "is_default")]
     pub check: Check,
+    #[serde(skip_serializing_if = "is_default")]
+    pub compare: Compare,
 }
 
 impl LaneSpec {
@@ -169,4 +171,17 @@ pub struct Check {
     /// The cells that `evidence check` visits by default.
     #[serde(rename = "where")]
     pub filter: Filter,
+}
+
+/// What only `evidence compare REF` uses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Compare {
+    /// Whether the lane's folder holds the code under test, so that the old side keeps its own.
+    pub under_test: Option<bool>,
+    /// Runs on each side before the lane's `build`.
+    pub build: Option<Program>,
+    /// Each side's own `{evidence}`, relative to its root.
+    pub evidence: Option<String>,
 }

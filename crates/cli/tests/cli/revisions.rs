@@ -1,0 +1,137 @@
+//! `evidence compare REF`.
+
+use nix::sys::signal::Signal;
+
+use crate::sandbox::*;
+
+fn git(sandbox: &Sandbox, line: &str) -> String {
+    let mut command = sandbox.program("git");
+    command.args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+        "-c",
+        "commit.gpgsign=false",
+    ]);
+    Outcome::of(command.args(line.split(' '))).exits(0).stdout
+}
+
+fn commit(sandbox: &Sandbox) {
+    git(sandbox, "add --all");
+    git(sandbox, "commit --quiet --allow-empty --message change");
+}
+
+/// The code under test is `code.sh`, outside the lane. The branch `base` is its first commit.
+fn repository() -> Sandbox {
+    let sandbox = Sandbox::scripted(
+        "axes.n = [1, 2]\nbuild = ['sh', '-c', '. ../../code.sh; test -e built || echo >> \"$BUILDS\"; touch built']",
+        ". ../../code.sh",
+    );
+    sandbox.write("code.sh", "");
+    sandbox.write(".gitignore", "built\nhung\npids\n");
+    git(&sandbox, "init --quiet");
+    commit(&sandbox);
+    git(&sandbox, "branch base");
+    sandbox
+}
+
+fn command(sandbox: &Sandbox, line: &str) -> std::process::Command {
+    let mut command = sandbox.command(&format!("compare {line}"));
+    command
+        .env("XDG_CACHE_HOME", sandbox.root.with_file_name("cache"))
+        .env("BUILDS", sandbox.root.with_file_name("builds"));
+    command
+}
+
+fn compare(sandbox: &Sandbox, line: &str) -> Outcome {
+    Outcome::of(&mut command(sandbox, line))
+}
+
+#[test]
+fn each_kind_of_regression_exits_1_and_the_old_build_is_reused() {
+    let sandbox = repository();
+    compare(&sandbox, "base").exits(0).says("4 unchanged");
+    sandbox.write(
+        "code.sh",
+        "nanoseconds() { [ $variant$n = b2 ] && echo 2100000 || echo $((n * 1000000)); }",
+    );
+    let markdown = compare(&sandbox, "base --format markdown").exits(1).stdout;
+    let (regressions, folded) = markdown.split_once("<details><summary>3 cells").unwrap();
+    assert!(
+        regressions.contains("| b n=2 | regressed | 2.00 → 2.10 ms | +5.0% |")
+            && folded.contains("| a n=1 | unchanged")
+    );
+    compare(&sandbox, "base --margin 10").exits(0);
+
+    sandbox.write("code.sh", r#"counters() { echo '"ops": {"total": 2}'; }"#);
+    compare(&sandbox, "base --runs 2").exits(1).says("ops went from 1 to 2");
+    sandbox.write("code.sh", "answer() { echo new; }");
+    compare(&sandbox, "base --runs 2")
+        .exits(1)
+        .says("the answer changed: line 1, byte 1 has `new` instead of `same`");
+    compare(&sandbox, "base --runs 2 --allow-answer-change").exits(0);
+    assert_eq!(sandbox.read("../builds").len(), 2, "one real build for each side");
+}
+
+#[test]
+fn three_dots_mean_the_merge_base() {
+    let sandbox = repository();
+    git(&sandbox, "checkout --quiet -b other");
+    sandbox.write("code.sh", "answer() { echo other; }");
+    commit(&sandbox);
+    git(&sandbox, "checkout --quiet base");
+    compare(&sandbox, "other --runs 1").exits(1);
+    compare(&sandbox, "other... --runs 1").exits(0);
+    compare(&sandbox, "nowhere").exits(2).says("cannot find the revision");
+}
+
+#[test]
+fn todays_lane_is_laid_over_the_old_one_unless_it_is_the_code_under_test() {
+    let sandbox = repository();
+    sandbox.script(". ../../code.sh; answer() { echo new; }");
+    compare(&sandbox, "base").exits(2).says("very same files").says("under_test");
+    sandbox.write("code.sh", "# changed");
+    compare(&sandbox, "base --runs 1").exits(0);
+    sandbox.edit("lanes/demo/lane.toml", "axes.n", "compare.under_test = true\naxes.n");
+    compare(&sandbox, "base --runs 1").exits(1).says("the answer changed");
+
+    let alone = Sandbox::scripted("", "");
+    git(&alone, "init --quiet");
+    commit(&alone);
+    alone.script("answer() { echo new; }");
+    compare(&alone, "HEAD --runs 1").exits(1).says("the answer changed");
+    alone.write("lanes/demo/lane.toml", "variants.a.command = 'sleep 0.01'");
+    compare(&alone, "HEAD").exits(2).says("the very same program");
+}
+
+#[test]
+fn a_failed_old_build_exits_3_and_a_shallow_clone_2() {
+    let sandbox = repository();
+    sandbox.write("code.sh", "echo does not compile >&2; exit 1");
+    commit(&sandbox);
+    sandbox.write("code.sh", "");
+    compare(&sandbox, "HEAD").exits(3).says("on the old side").says("does not compile");
+    sandbox.write(".git/shallow", git(&sandbox, "rev-parse HEAD"));
+    compare(&sandbox, "HEAD~1").exits(2).says("git fetch --unshallow");
+}
+
+#[test]
+fn ctrl_c_leaves_the_tree_index_stash_and_worktrees_as_they_were() {
+    let sandbox = repository();
+    sandbox.write("code.sh", "# stashed");
+    git(&sandbox, "stash --quiet");
+    sandbox.write("code.sh", "# staged");
+    git(&sandbox, "add code.sh");
+    sandbox.write("code.sh", "on_setup() { touch hung; sleep 600; }");
+    let state = || {
+        ["--no-optional-locks status --porcelain", "stash list", "worktree list", "diff --cached"]
+            .map(|it| git(&sandbox, it))
+    };
+    let (before, index) = (state(), std::fs::read(sandbox.root.join(".git/index")).unwrap());
+    let child = command(&sandbox, "base").stdout(std::process::Stdio::null()).spawn().unwrap();
+    eventually("the new side hangs", || sandbox.has("lanes/demo/hung"));
+    signal(&child, Signal::SIGINT);
+    Outcome::after(child).exits(130);
+    assert_eq!((std::fs::read(sandbox.root.join(".git/index")).unwrap(), state()), (index, before));
+}

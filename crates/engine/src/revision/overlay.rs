@@ -1,0 +1,90 @@
+//! Whether today's lane folder is laid over the old one, and whether the two sides can differ at
+//! all. A wrong guess here would call a regression `same`, so doubt is refused.
+
+use std::path::{Path, PathBuf};
+
+use super::Revision;
+use crate::lane_file::LaneFile;
+use crate::project::LANE_FILE;
+use crate::{Error, Result};
+
+/// Programs that find the project from the folder that they start in.
+const PROJECT_TOOLS: [&str; 14] = [
+    "make", "just", "cargo", "go", "npm", "npx", "pnpm", "yarn", "uv", "poetry", "pytest",
+    "gradle", "mvn", "git",
+];
+/// How a lane's files reach code outside their folder.
+const WAYS_OUT: [&str; 6] = ["{root}", "../", "\"..\"", "'..'", ".parent", "dirname"];
+
+/// The files to lay over the old tree; None where the lane is itself the code under test.
+pub(super) fn choose(
+    revision: &Revision,
+    file: &LaneFile,
+    folder: &Path,
+) -> Result<Option<Vec<PathBuf>>> {
+    let (repository, under_test) = (&revision.repository, file.spec.compare.under_test);
+    if under_test == Some(true) {
+        return Ok(None);
+    }
+    let (changed, edited) = repository.changes(&revision.commit, folder)?;
+    let reaches_out = |path: &PathBuf| {
+        let text = std::fs::read_to_string(repository.top.join(path)).unwrap_or_default();
+        text.lines()
+            .filter(|line| !line.starts_with("#:schema"))
+            .any(|line| WAYS_OUT.iter().any(|way| line.contains(way)))
+    };
+    if under_test.is_none() && edited.iter().any(|path| !path.ends_with(LANE_FILE)) {
+        if !repository.files(folder)?.iter().any(reaches_out) {
+            return Ok(None);
+        }
+        let is_code = |path: &PathBuf| {
+            !path.starts_with(folder) && !path.starts_with(revision.prefix.join("results"))
+        };
+        if !repository.changes(&revision.commit, Path::new("."))?.0.iter().any(is_code) {
+            return Err(Error::BadInput(format!(
+                "only lanes/{} has changed, so with today's lane laid over the old one both sides would be the \
+                 very same files; in its [compare] table set `under_test = true` if the lane holds the code \
+                 under test, or `false` if it only measures",
+                file.name
+            )));
+        }
+    }
+    Ok(Some(changed))
+}
+
+/// Refuses a variant that runs one installed program on both sides, or names today's tree outright.
+pub(super) fn ensure_depends_on_tree(file: &LaneFile, root: &Path) -> Result<()> {
+    let spec = &file.spec;
+    for (name, variant) in &spec.variants {
+        let programs =
+            (&variant.command, &variant.worker, &variant.service, &spec.service, &variant.stdin);
+        let surroundings =
+            (&variant.setup, &spec.setup, &variant.prepare, &spec.prepare, &variant.env, &spec.env);
+        let text = serde_json::to_string(&(programs, surroundings)).unwrap_or_default();
+        let is_in_tree = |word: &str| {
+            let module = word.split('.').next().unwrap_or_default();
+            let names = [word.to_string(), module.into(), format!("{module}.py")];
+            PROJECT_TOOLS.contains(&word)
+                || names.iter().any(|it| {
+                    !it.is_empty() && !it.starts_with('/') && file.start_folder().join(it).exists()
+                })
+        };
+        let mut words = text
+            .split(|c: char| "\"'=:;|&<>()\\".contains(c))
+            .flat_map(|part| part.split(' ').chain([part]));
+        let builds =
+            spec.build.is_some() || variant.build.is_some() || spec.compare.build.is_some();
+        let depends = spec.compare.under_test.is_some()
+            || builds
+            || text.contains("{root}")
+            || words.any(is_in_tree);
+        if file.built_in || !depends || text.contains(&format!("{}/", root.display())) {
+            return Err(Error::BadInput(format!(
+                "both sides of {} would run the very same program and files for `{name}`; start a program from \
+                 the tree, by a relative path or through {{root}}",
+                file.name
+            )));
+        }
+    }
+    Ok(())
+}
