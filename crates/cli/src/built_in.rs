@@ -16,6 +16,7 @@ type Entry = (&'static str, &'static str, fn() -> ExitCode);
 
 const LANES: &[Entry] = &[
     ("long_context_cost", recall::LANE_FILE, || worker(recall::RecallCost)),
+    ("long_context_fill", recall::FILL_LANE_FILE, || worker(recall::FillCost)),
     ("relation_hydration", hydration::LANE_FILE, || worker(hydration::RelationHydration)),
     ("session_startup", startup::LANE_FILE, || worker(startup::SessionStartup)),
 ];

@@ -6,7 +6,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use evidence_harness::criterion::bench_cell;
 use evidence_long_context::content::Content;
 use evidence_long_context::lane::RecallCost;
-use evidence_long_context::{Hardware, Scalar, Scan, Vault};
+use evidence_long_context::{Bounded, Hardware, Scalar, Scan, Vault};
 
 const ROWS: usize = 10_000;
 
@@ -16,7 +16,8 @@ fn kernels(criterion: &mut Criterion) {
     let mut vaults: Vec<(String, Box<dyn Vault>)> =
         vec![("scalar".into(), Box::new(Scalar::default()))];
     for (level, hardware) in Hardware::every_level() {
-        vaults.push((format!("scan/{level}"), Box::new(Scan::new(hardware.threads(1)))));
+        vaults.push((format!("scan/{level}"), Box::new(Scan::new(hardware.clone().threads(1)))));
+        vaults.push((format!("bounded/{level}"), Box::new(Bounded::new(hardware.threads(1)))));
     }
     let mut group = criterion.benchmark_group("kernel");
     group.throughput(Throughput::Elements(ROWS as u64));

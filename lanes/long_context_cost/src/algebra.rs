@@ -58,6 +58,18 @@ pub fn weights(query: &Row) -> Row {
     std::array::from_fn(|i| metric[i] * query[i])
 }
 
+/// More than all of a score's products can gain by underflowing: 32 × 2^-150 is 2.3e-44.
+pub(crate) const UNDERFLOW: f64 = 1e-43;
+
+/// The Euclidean norm. Squares of `f32` values neither underflow nor overflow in `f64`.
+pub fn norm(row: &Row) -> f64 {
+    let mut sums = [0.0; 4];
+    for part in row.as_chunks::<4>().0 {
+        sums.iter_mut().zip(part).for_each(|(sum, x)| *sum += f64::from(*x) * f64::from(*x));
+    }
+    sums.iter().sum::<f64>().sqrt()
+}
+
 /// The score: a sum in `f32` from +0.0, in order, with a separate multiply and add.
 #[inline]
 pub fn serial_score(row: &Row, weights: &Row) -> f32 {

@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use crate::slab::Slab;
 use crate::top_k::TopK;
-use crate::{COMPONENTS, Hardware, Row};
+use crate::{COMPONENTS, Footprint, Hardware, Recalled, Row};
 
 pub(crate) const BLOCK_ROWS: usize = 64;
 const LANES: usize = 16;
@@ -22,7 +22,6 @@ struct Block([[f32; BLOCK_ROWS]; COMPONENTS]);
 pub(crate) struct Blocks {
     blocks: Slab<Block>,
     rows: usize,
-    /// Each scan starts where the last one ended, on the rows that are still in the cache.
     backwards: bool,
 }
 
@@ -35,53 +34,85 @@ impl Blocks {
         self.blocks.reserve((self.rows + rows).div_ceil(BLOCK_ROWS));
     }
 
+    pub fn footprint(&self) -> Footprint {
+        self.blocks.footprint()
+    }
+
     pub fn push(&mut self, row: &Row) {
-        let (block, lane) = (self.rows / BLOCK_ROWS, self.rows % BLOCK_ROWS);
-        self.blocks.grow_to(block + 1);
-        self.blocks[block].0.iter_mut().zip(row).for_each(|(column, value)| column[lane] = *value);
+        self.blocks.grow_to(self.rows / BLOCK_ROWS + 1);
+        self.set(self.rows, row);
         self.rows += 1;
+    }
+
+    pub fn set(&mut self, position: usize, row: &Row) {
+        let columns = self.blocks[position / BLOCK_ROWS].0.iter_mut();
+        columns.zip(row).for_each(|(column, value)| column[position % BLOCK_ROWS] = *value);
+    }
+
+    pub fn get(&self, position: usize) -> Row {
+        self.blocks[position / BLOCK_ROWS].0.each_ref().map(|column| column[position % BLOCK_ROWS])
+    }
+
+    /// Makes the next scan start where the last one ended, on rows that are still in the cache.
+    pub fn turn_around(&mut self) {
+        self.backwards = !self.backwards;
+    }
+
+    pub fn recall(&self, hardware: &Hardware, weights: &Row, k: usize) -> Recalled {
+        let mut top = TopK::new(k);
+        self.scan(hardware, weights, &mut top, |position| position as u32);
+        Recalled { hits: top.into_hits(), rows_scored: self.rows as u64 }
     }
 
     /// Offers every row to `top`. `index_of` turns a row's position here into its index.
     pub fn scan(
-        &mut self,
+        &self,
         hardware: &Hardware,
         weights: &Row,
         top: &mut TopK,
         index_of: impl Fn(usize) -> u32 + Sync,
     ) {
-        self.backwards = !self.backwards;
-        let size = (self.blocks.len(), size_of_val(&self.blocks[..]));
-        let work =
-            |top: &mut TopK, range| self.scan_range(hardware.level, range, weights, top, &index_of);
-        let (own, helpers) = hardware.share(size, || top.clone(), work);
-        *top = own;
-        helpers.into_iter().for_each(|helper| top.absorb(helper));
+        self.scan_blocks(hardware, (self.blocks.len(), |step| step), weights, top, index_of);
     }
 
-    fn scan_range(
+    /// Offers the rows of the `chosen` blocks, each under its position.
+    pub fn scan_some(&self, hardware: &Hardware, chosen: &[usize], weights: &Row, top: &mut TopK) {
+        self.scan_blocks(hardware, (chosen.len(), |step| chosen[step]), weights, top, |position| {
+            position as u32
+        });
+    }
+
+    fn scan_blocks(
         &self,
-        level: Level,
-        range: Range<usize>,
+        hardware: &Hardware,
+        (steps, block_at): (usize, impl Fn(usize) -> usize + Sync),
         weights: &Row,
         top: &mut TopK,
-        index_of: &impl Fn(usize) -> u32,
+        index_of: impl Fn(usize) -> u32 + Sync,
     ) {
-        dispatch!(level, simd => self.scan_with(simd, range, weights, top, index_of));
+        let work = |top: &mut TopK, range: Range<usize>| {
+            let turned =
+                |step| if self.backwards { range.start + range.end - 1 - step } else { step };
+            let blocks = range.clone().map(turned).map(&block_at);
+            dispatch!(hardware.level, simd => self.scan_with(simd, blocks, weights, top, &index_of));
+        };
+        let empty = top.fork();
+        let helpers =
+            hardware.share((steps, steps * size_of::<Block>()), top, || empty.fork(), work);
+        helpers.into_iter().for_each(|helper| top.absorb(helper));
     }
 
     #[inline(always)]
     fn scan_with<S: Simd>(
         &self,
         simd: S,
-        range: Range<usize>,
+        chosen: impl Iterator<Item = usize>,
         weights: &Row,
         top: &mut TopK,
         index_of: &impl Fn(usize) -> u32,
     ) {
         let blocks = &self.blocks[..];
-        for step in range.clone() {
-            let block = if self.backwards { range.start + range.end - 1 - step } else { step };
+        for block in chosen {
             let sums = score(simd, &blocks[block], weights);
             let mut contenders = 0;
             for (part, sum) in sums.iter().enumerate() {

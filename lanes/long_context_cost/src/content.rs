@@ -7,8 +7,8 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use crate::Row;
 use crate::npy::{Npy, NpyError};
+use crate::{Row, versors};
 
 /// Each piece has a random stream of its own, so pieces can be made in parallel.
 const PIECE_ROWS: usize = 1024;
@@ -17,6 +17,14 @@ const PIECES_AT_ONCE: usize = 16;
 pub enum Content {
     /// Independent standard normal components.
     Gaussian {
+        seed: u64,
+    },
+    /// Shaped like real vaults.
+    Versors {
+        seed: u64,
+    },
+    /// A stream of versors that keeps returning to a few places.
+    NearbyVersors {
         seed: u64,
     },
     File(Npy),
@@ -59,6 +67,8 @@ impl Content {
         };
         match self {
             Self::File(file) => file.read(range),
+            Self::Versors { seed } => Ok(versors::rows(range.len(), &mut generator(*seed))),
+            Self::NearbyVersors { seed } => Ok(versors::nearby(range.len(), &mut generator(*seed))),
             Self::Gaussian { seed } => {
                 let mut random = generator(*seed);
                 Ok(range.map(|_| std::array::from_fn(|_| random.sample(StandardNormal))).collect())

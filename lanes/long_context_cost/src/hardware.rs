@@ -5,6 +5,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use fearless_simd::{Level, Simd};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+/// Small pieces keep the threads finishing together.
+const PIECES_PER_THREAD: usize = 32;
+
 /// The vector instructions and the threads that a vault may use. Neither changes a result.
 #[derive(Clone)]
 pub struct Hardware {
@@ -53,23 +56,20 @@ impl Hardware {
         Self { bytes_per_thread: 1, ..self }
     }
 
-    /// Works through `0..items`, which read `bytes` in all, and returns each thread's state.
-    /// The caller starts at once, and helpers take what is left when they wake.
+    /// Works through `0..items`, which read `bytes` in all, and returns each helper's state.
+    /// The caller starts at once on its `own`, and helpers take what is left when they wake.
     pub(crate) fn share<S: Send>(
         &self,
         (items, bytes): (usize, usize),
+        own: &mut S,
         start: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, Range<usize>) + Sync,
-    ) -> (S, Vec<S>) {
-        let threads = (bytes / self.bytes_per_thread).min(self.threads).min(items);
-        let build = || ThreadPoolBuilder::new().num_threads(self.threads - 1).build().ok();
-        let mut own = start();
-        let Some(pool) = (threads > 1).then(|| self.helpers.get_or_init(build).as_ref()).flatten()
-        else {
-            work(&mut own, 0..items);
-            return (own, Vec::new());
+    ) -> Vec<S> {
+        let Some((pool, threads)) = self.helpers_for(items, bytes) else {
+            work(own, 0..items);
+            return Vec::new();
         };
-        let (next, piece) = (AtomicUsize::new(0), items.div_ceil(threads * 32));
+        let (next, piece) = (AtomicUsize::new(0), items.div_ceil(threads * PIECES_PER_THREAD));
         let drain = |state: &mut S| {
             while let first = next.fetch_add(piece, Ordering::Relaxed)
                 && first < items
@@ -77,17 +77,43 @@ impl Hardware {
                 work(state, first..items.min(first + piece));
             }
         };
-        let helped = Mutex::new(Vec::new());
+        let mut helped: Vec<S> = (1..threads).map(|_| start()).collect();
         pool.in_place_scope(|scope| {
-            for _ in 1..threads {
-                scope.spawn(|_| {
-                    let mut state = start();
-                    drain(&mut state);
-                    helped.lock().expect("no helper panics while it pushes").push(state);
-                });
-            }
-            drain(&mut own);
+            helped.iter_mut().for_each(|state| scope.spawn(|_| drain(state)));
+            drain(own);
         });
-        (own, helped.into_inner().expect("no helper panics while it pushes"))
+        helped
+    }
+
+    /// Fills `output`, which takes reading `bytes`. `work` receives a part and where it starts.
+    pub(crate) fn fill<T: Send>(
+        &self,
+        output: &mut [T],
+        bytes: usize,
+        work: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let Some((_, threads)) = self.helpers_for(output.len(), bytes) else {
+            return work(0, output);
+        };
+        let piece = output.len().div_ceil(threads * PIECES_PER_THREAD);
+        let parts: Vec<Mutex<&mut [T]>> = output.chunks_mut(piece).map(Mutex::new).collect();
+        self.share(
+            (parts.len(), bytes),
+            &mut (),
+            || (),
+            |(), range| {
+                range.for_each(|at| {
+                    work(at * piece, &mut parts[at].lock().expect("each part is taken once"))
+                });
+            },
+        );
+    }
+
+    /// The pool and how many threads to use in all; None where one is best.
+    fn helpers_for(&self, items: usize, bytes: usize) -> Option<(&ThreadPool, usize)> {
+        let threads = Some((bytes / self.bytes_per_thread).min(self.threads).min(items))
+            .filter(|it| *it > 1)?;
+        let build = || ThreadPoolBuilder::new().num_threads(self.threads - 1).build().ok();
+        Some((self.helpers.get_or_init(build).as_ref()?, threads))
     }
 }

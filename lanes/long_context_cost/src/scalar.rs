@@ -1,10 +1,11 @@
 use crate::algebra::inner_product;
-use crate::{Hit, Recalled, Row, Unscorable, Vault};
+use crate::slab::Slab;
+use crate::{Footprint, Hit, Recalled, Row, Unscorable, Vault};
 
 /// The reference: two full geometric products for each row, then a sort.
 #[derive(Default)]
 pub struct Scalar {
-    rows: Vec<Row>,
+    rows: Slab<Row>,
 }
 
 impl Vault for Scalar {
@@ -13,12 +14,12 @@ impl Vault for Scalar {
     }
 
     fn reserve(&mut self, rows: usize) {
-        self.rows.reserve(rows);
+        self.rows.reserve(self.len() + rows);
     }
 
     fn extend(&mut self, rows: &[Row]) -> Result<(), Unscorable> {
         Unscorable::check(rows, self.len())?;
-        self.rows.extend(rows);
+        rows.iter().for_each(|row| self.rows.push(*row));
         Ok(())
     }
 
@@ -29,6 +30,10 @@ impl Vault for Scalar {
             scored.map(|(index, row)| Hit { index, score: inner_product(row, query) }).collect();
         keep_best(&mut hits, k);
         Ok(Recalled { hits, rows_scored: self.len() as u64 })
+    }
+
+    fn footprint(&self) -> Footprint {
+        self.rows.footprint()
     }
 }
 

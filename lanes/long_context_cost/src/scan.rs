@@ -1,7 +1,6 @@
 use crate::algebra::weights;
 use crate::blocks::Blocks;
-use crate::top_k::TopK;
-use crate::{Hardware, Recalled, Row, Unscorable, Vault};
+use crate::{Footprint, Hardware, Recalled, Row, Unscorable, Vault};
 
 /// Scores every row, many at a time.
 #[derive(Default)]
@@ -33,8 +32,11 @@ impl Vault for Scan {
 
     fn recall(&mut self, query: &Row, k: usize) -> Result<Recalled, Unscorable> {
         Unscorable::check(&[*query], 0)?;
-        let mut top = TopK::new(k);
-        self.rows.scan(&self.hardware, &weights(query), &mut top, |position| position as u32);
-        Ok(Recalled { hits: top.into_hits(), rows_scored: self.len() as u64 })
+        self.rows.turn_around();
+        Ok(self.rows.recall(&self.hardware, &weights(query), k))
+    }
+
+    fn footprint(&self) -> Footprint {
+        self.rows.footprint()
     }
 }

@@ -4,6 +4,8 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
+use crate::Footprint;
+
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, rounding up to a huge page is worth the memory.
 const WORTH_HUGE_PAGES: usize = 256 << 10;
@@ -15,12 +17,13 @@ pub(crate) struct Slab<T> {
     /// The bytes of `map` that can hold items.
     room: std::ops::Range<usize>,
     len: usize,
+    copied: usize,
     item: PhantomData<T>,
 }
 
 impl<T> Default for Slab<T> {
     fn default() -> Self {
-        Self { map: None, room: 0..0, len: 0, item: PhantomData }
+        Self { map: None, room: 0..0, len: 0, copied: 0, item: PhantomData }
     }
 }
 
@@ -40,7 +43,18 @@ impl<T: Pod> Slab<T> {
         let _ = map.advise_range(memmap2::Advice::HugePage, start, bytes);
         let old: &[u8] = bytemuck::cast_slice(self);
         map[start..start + old.len()].copy_from_slice(old);
+        self.copied += old.len();
         (self.map, self.room) = (Some(map), start..start + bytes);
+    }
+
+    pub fn push(&mut self, item: T) {
+        let last = self.len;
+        self.grow_to(last + 1);
+        self[last] = item;
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        Footprint { held: (self.len * size_of::<T>()) as u64, copied: self.copied as u64 }
     }
 
     /// Grows to `total` items, if there are fewer.

@@ -8,7 +8,6 @@ pub struct Hit {
 }
 
 /// The best `k` rows so far. The outcome does not depend on the order in which they are offered.
-#[derive(Clone)]
 pub(crate) struct TopK {
     k: usize,
     worst_first: BinaryHeap<Reverse<u64>>,
@@ -37,6 +36,11 @@ impl TopK {
         Self { k, worst_first: BinaryHeap::with_capacity(k.min(1024)), threshold }
     }
 
+    /// An empty one that keeps this one's threshold.
+    pub fn fork(&self) -> Self {
+        Self { threshold: self.threshold, ..Self::new(self.k) }
+    }
+
     /// A row that scores below this cannot enter. One that equals it may, by its index.
     #[inline]
     pub fn threshold(&self) -> f32 {
@@ -54,7 +58,7 @@ impl TopK {
             return;
         }
         if let Some(worst) = self.worst_first.peek().filter(|_| self.worst_first.len() == self.k) {
-            self.threshold = hit(worst.0).score;
+            self.threshold = self.threshold.max(hit(worst.0).score);
         }
     }
 

@@ -51,6 +51,23 @@ pub struct Recalled {
     pub rows_scored: u64,
 }
 
+/// In bytes, and the same on every host.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Footprint {
+    /// What the rows and their index take, without room that is only reserved.
+    pub held: u64,
+    /// What has been moved so far to make room.
+    pub copied: u64,
+}
+
+impl std::ops::Add for Footprint {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { held: self.held + other.held, copied: self.copied + other.copied }
+    }
+}
+
 pub trait Vault {
     fn len(&self) -> usize;
 
@@ -66,4 +83,11 @@ pub trait Vault {
 
     /// The best `k` rows, or all of them when there are fewer.
     fn recall(&mut self, query: &Row, k: usize) -> Result<Recalled, Unscorable>;
+
+    /// The same for each of several queries.
+    fn recall_batch(&mut self, queries: &[Row], k: usize) -> Result<Vec<Recalled>, Unscorable> {
+        queries.iter().map(|query| self.recall(query, k)).collect()
+    }
+
+    fn footprint(&self) -> Footprint;
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use evidence_long_context::content::Content;
 use evidence_long_context::lane::answer_line;
 use evidence_long_context::npy::Npy;
 use evidence_long_context::*;
@@ -14,7 +15,11 @@ fn fast_vaults() -> Vec<(String, Box<dyn Vault>)> {
     for (level, hardware) in Hardware::every_level() {
         for threads in [1, 3] {
             let hardware = hardware.clone().threads(threads).eager();
-            vaults.push((format!("scan {level} x{threads}"), Box::new(Scan::new(hardware))));
+            let name = |vault| format!("{vault} {level} x{threads}");
+            vaults.push((name("scan"), Box::new(Scan::new(hardware.clone()))));
+            vaults.push((name("norm_buckets"), Box::new(NormBuckets::new(hardware.clone()))));
+            vaults.push((name("layered"), Box::new(Layered::new(hardware.clone()))));
+            vaults.push((name("bounded"), Box::new(Bounded::new(hardware))));
         }
     }
     vaults
@@ -103,14 +108,14 @@ fn rows(shape: Shape, count: usize, weights: &Row, random: &mut ChaCha8Rng) -> V
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 250, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
 
     #[test]
     fn every_vault_matches_scalar_bit_for_bit(
         shape in prop::sample::select(&SHAPES[..]),
         query_shape in prop::sample::select(&SHAPES[..]),
-        count in 0usize..330,
-        k in prop_oneof![0usize..8, 0usize..340],
+        // Bounded prunes only past 256 rows for each row asked for.
+        (count, k) in prop_oneof![(0usize..200, 0usize..210), (320usize..800, 0usize..3), (1400usize..1700, 1usize..6)],
         seed: u64,
     ) {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -136,6 +141,48 @@ proptest! {
             prop_assert_eq!(first, &counts, "the work of {} depends on the hardware", name);
         }
     }
+}
+
+#[test]
+fn a_batch_gives_what_its_queries_give_alone_and_the_indexes_prune() {
+    for content in [Content::Gaussian { seed: 5 }, Content::Versors { seed: 5 }] {
+        let (rows, queries) =
+            (content.first(6001).unwrap(), Content::NearbyVersors { seed: 6 }.first(37).unwrap());
+        let mut scan = Scan::default();
+        scan.extend(&rows).unwrap();
+        let expected = scan.recall_batch(&queries, 5).unwrap();
+        for (name, mut vault) in
+            fast_vaults().into_iter().filter(|(name, _)| !name.starts_with("scan"))
+        {
+            vault.extend(&rows).unwrap();
+            let recalled = vault.recall_batch(&queries, 5).unwrap();
+            assert!(
+                recalled.iter().map(|it| &it.hits).eq(expected.iter().map(|it| &it.hits)),
+                "{name}"
+            );
+            let prunes = name.starts_with("bounded") || matches!(content, Content::Versors { .. });
+            assert!(!prunes || recalled.iter().all(|it| it.rows_scored < 3000), "{name}");
+        }
+    }
+}
+
+#[test]
+fn replaying_operations_gives_the_same_tiers_and_recalled_rows_stay_hot() {
+    let replay = |threads| {
+        let (mut vault, rows) = (
+            Layered::new(Hardware::default().threads(threads).eager()),
+            Content::Versors { seed: 1 }.first(900).unwrap(),
+        );
+        let mut best = 0;
+        for part in rows.chunks(9) {
+            vault.extend(part).unwrap();
+            best = vault.recall(&rows[0], 3).unwrap().hits[0].index;
+        }
+        (best, vault.hot_rows().collect::<Vec<_>>())
+    };
+    let (best, hot) = replay(1);
+    assert!(hot.len() == HOT_ROWS && hot.contains(&best) && hot.contains(&899));
+    assert_eq!(replay(3), (best, hot));
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn a_bad_data_file_is_bad_input() {
 
 #[test]
 fn recall_labels_its_extrapolations() {
-    let line = "run --lane long_context_cost --variant scalar --variant scan --set n=100,20000 --set queries=2 --runs 2";
+    let line = "run --lane long_context_cost --variant scalar --variant bounded --set content=gaussian --set n=100,20000 --set queries=2 --runs 2";
     Sandbox::new().run(line).exits(0).says("~ Extrapolated");
 }
 

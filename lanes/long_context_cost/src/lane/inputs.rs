@@ -4,7 +4,7 @@ use evidence_harness::{Axes, BadInput, Case, Error, Result, Typed, Value, counts
 
 use crate::content::Content;
 use crate::npy::{Npy, NpyError};
-use crate::{Row, Vault};
+use crate::{Bounded, Hardware, Layered, NormBuckets, Row, Scalar, Scan, Vault};
 
 const MAX_QUERIES: usize = 100_000;
 /// Keeps the queries' random streams apart from the vault's.
@@ -32,8 +32,31 @@ fn open(axis: &str, value: &Value, typed: &Typed, choices: &str) -> Result<Npy> 
 fn content_of(value: &Value, typed: &Typed, seed: u64) -> Result<Content> {
     Ok(match value.to_string().as_str() {
         "gaussian" => Content::Gaussian { seed },
-        _ => Content::File(open("content", value, typed, "gaussian")?),
+        "versors" => Content::Versors { seed },
+        _ => Content::File(open("content", value, typed, "gaussian, versors")?),
     })
+}
+
+pub(super) type Build = fn(Hardware) -> Box<dyn Vault>;
+
+pub(super) fn vault(case: &Case) -> Result<Build> {
+    case.variant_among::<Build>(&[
+        ("scalar", |_| Box::new(Scalar::default())),
+        ("scan", |hardware| Box::new(Scan::new(hardware))),
+        ("norm_buckets", |hardware| Box::new(NormBuckets::new(hardware))),
+        ("layered", |hardware| Box::new(Layered::new(hardware))),
+        ("bounded", |hardware| Box::new(Bounded::new(hardware))),
+    ])
+}
+
+pub(super) fn hardware(case: &Case) -> Result<Hardware> {
+    match case.params.get("threads").map(|value| (value.as_count(), value.to_string())) {
+        Some((Some(threads @ 1..=1024), _)) => Ok(Hardware::default().threads(threads)),
+        Some((_, word)) if word != "auto" => {
+            Err(BadInput::because(format!("`threads` cannot be `{word}`; use auto, or 1 to 1024")))
+        }
+        _ => Ok(Hardware::default()),
+    }
 }
 
 pub(super) fn content(case: &Case) -> Result<Content> {
@@ -64,13 +87,21 @@ fn query_source(value: &Value, typed: &Typed, seed: u64) -> Result<(Content, usi
     Ok((source, count))
 }
 
-pub(super) fn queries(case: &Case) -> Result<Vec<Row>> {
-    let (source, count) = query_source(case.param("queries")?, &case.typed, case.seed)?;
+/// A count is rounded up to whole batches. Versors get a stream with locality.
+pub(super) fn queries(case: &Case, content: &Content, batch: usize) -> Result<Vec<Row>> {
+    let (source, count) =
+        match (query_source(case.param("queries")?, &case.typed, case.seed)?, content) {
+            ((Content::Gaussian { seed }, count), Content::Versors { .. }) => {
+                (Content::NearbyVersors { seed }, count.next_multiple_of(batch))
+            }
+            ((made @ Content::Gaussian { .. }, count), _) => (made, count.next_multiple_of(batch)),
+            (file, _) => file,
+        };
     source.first(count).map_err(BadInput::because)
 }
 
 /// Refuses bad values before anything is measured, and fits the sizes to the user's files.
-/// `bytes_per_row` covers all the variants, whose processes are alive together.
+/// One process needs `bytes_per_row`.
 pub(super) fn check_axes(axes: &mut Axes, typed: &Typed, bytes_per_row: usize) -> Result<()> {
     let values = |axes: &Axes, axis: &str| axes.get(axis).cloned().unwrap_or_default();
     let mut files = Vec::new();
@@ -86,6 +117,7 @@ pub(super) fn check_axes(axes: &mut Axes, typed: &Typed, bytes_per_row: usize) -
         );
     }
     values(axes, "queries").iter().try_for_each(|value| query_source(value, typed, 0).map(drop))?;
+    counts_within(axes, "batch", 1..=MAX_QUERIES)?;
     counts_within(axes, "k", 1..=u32::MAX as usize)?;
     for rows in counts_within(axes, "n", 1..=1 << 48)? {
         files.iter().try_for_each(|file| file.ensure_rows(rows)).map_err(BadInput::because)?;
