@@ -1,11 +1,18 @@
 EVIDENCE = target/release/evidence
+DOCUMENTS = README.md docs/*.md
+PYTHON_SOURCES = crates/cli/helpers benches/calibration benches/self/make_input.py \
+	benches/self/empty.py examples/django/shop \
+	examples/django/lanes/list_orders/worker.py examples/web/app.py \
+	examples/recall_peers/lanes/recall_peers/peers.py
 
 BENCH_SESSIONS ?= 500
 BENCH_RUNS ?= 5
 BENCH_TOOL ?= stub
 BENCH_MAX_MS ?= 10
+TRIALS ?= 100
 
-.PHONY: run build test lint schemas bench-startup
+.PHONY: run build test lint check evidence evidence-peers evidence-self calibrate bench-startup \
+	install-check schemas
 
 ## Build, then run the recall lane.
 run: build
@@ -17,15 +24,53 @@ build:
 test:
 	cargo test --workspace --locked
 
+## Needs `npm ci` and `pip install -r .ci/requirements.txt`.
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	for package in examples/rust benches/calibration; do \
+		cargo fmt --check --manifest-path $$package/Cargo.toml && \
+		cargo clippy --manifest-path $$package/Cargo.toml --target-dir target/other -- -D warnings || exit 1; \
+	done
+	ruff check . && ruff format --check crates benches examples
+	mypy $(PYTHON_SOURCES)
+	npx eslint . && npx tsc
+
+## The gates on this project's own counts and tables.
+check: build
+	$(EVIDENCE) check
+	cd benches/self && ../../$(EVIDENCE) check
+	$(EVIDENCE) docs --check $(DOCUMENTS)
+
+## Measure every built-in lane, save it as release.json and regenerate the docs.
+evidence: build
+	$(EVIDENCE) run --save release
+	$(EVIDENCE) docs $(DOCUMENTS)
+
+## The same for FAISS and NumPy beside our recall. Needs `pip install numpy faiss-cpu`.
+evidence-peers: build
+	cd examples/recall_peers && ../../$(EVIDENCE) run --save release
+	$(EVIDENCE) docs $(DOCUMENTS)
+
+## The same for the tool's own speed.
+evidence-self: build
+	cd benches/self && ../../$(EVIDENCE) run --save release
+	$(EVIDENCE) docs $(DOCUMENTS)
+
+## Real trials of the verdicts beside hyperfine and criterion. Needs hyperfine.
+calibrate: build
+	cargo build --release --manifest-path benches/calibration/Cargo.toml --target-dir target/other
+	python3 benches/calibration/calibrate.py $(EVIDENCE) target/other/release/calibration $(TRIALS)
 
 ## Hold an ordinary start-up to a time budget.
 bench-startup: build
 	$(EVIDENCE) run --lane session_startup --variant inventory_only \
 		--set 'sessions=$(BENCH_SESSIONS)' --set 'tool=$(BENCH_TOOL)' --runs '$(BENCH_RUNS)' \
 		--gate 'time.p50 <= $(BENCH_MAX_MS)ms'
+
+## Install HEAD from a git URL and from its packages, and use both with the checkout gone.
+install-check:
+	sh scripts/install-check.sh
 
 ## Regenerate schemas/ from the types.
 schemas:

@@ -102,7 +102,9 @@ def row(name: str, judge: Judge, turns: int, trials: int) -> str:
 def main() -> None:
     rate = turns_per_second()
     command, region = round(rate * 10e-3), round(rate * 200e-6)
-    print("| Tool, subject, machine | Identical, called different | 5% more, called slower | Time |")
+    print(
+        "| Tool, subject, machine | Identical, called different | 5% more, called slower | Time |"
+    )
     print("| --- | ---: | ---: | ---: |")
     for name, judge, turns, trials in (
         ("evidence, command", evidence_command, command, TRIALS),

@@ -39,7 +39,8 @@ fn main() -> ExitCode {
     match std::env::args().nth(1).map(|word| word.parse()) {
         Some(Ok(turns)) => spin(turns),
         Some(Err(_)) => {
-            let (mut criterion, turns) = (criterion::Criterion::default().configure_from_args(), turns());
+            let (mut criterion, turns) =
+                (criterion::Criterion::default().configure_from_args(), turns());
             criterion.bench_function("spin", |bencher| bencher.iter(|| spin(black_box(turns))));
         }
         None => return serve(Spin),

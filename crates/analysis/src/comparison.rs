@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use crate::grid::points;
-use crate::interval::{Confidence, finite_exp, interval};
+use crate::interval::{Confidence, finite_exp, interval, student};
 use crate::metric::Metric;
 use crate::summary::median;
 use crate::{Cell, Comparison, Ratio, Timing, Verdict};
@@ -71,10 +70,8 @@ pub fn unpaired(baseline: &Cell, variant: &Cell, margin: f64, among: usize) -> O
     let freedom = variance.powi(2)
         / (before.1.powi(2) / (sides[0].len() as f64 - 1.0)
             + after.1.powi(2) / (sides[1].len() as f64 - 1.0));
-    let student = StudentsT::new(0.0, 1.0, freedom.min(1e3)).ok().filter(|_| runs > 1);
-    let reach = student.map(|it| {
-        it.inverse_cdf(1.0 - Confidence::SINGLE.alpha / 2.0 / among.max(1) as f64) * variance.sqrt()
-    });
+    let alpha = Confidence::SINGLE.alpha / among.max(1) as f64;
+    let reach = (runs > 1).then(|| student(freedom.min(1e3) as usize, alpha) * variance.sqrt());
     Some(from_logs(shift, reach.map(|reach| [shift - reach, shift + reach]), runs, margin))
 }
 

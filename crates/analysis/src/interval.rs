@@ -4,6 +4,9 @@
 //! their distribution. A handful of values cannot reach the confidence that way, so there it is
 //! the overlap of Student's interval and a trimmed one that survives an outlier.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 use statrs::function::factorial::ln_binomial;
 
@@ -65,6 +68,12 @@ pub fn log_interval(values: &[f64], confidence: Confidence) -> Option<[f64; 2]> 
     Some(interval(&logs, confidence)?.map(finite_exp))
 }
 
+/// Half the width of Student's interval for the mean of two or more values.
+pub(crate) fn reach_of_mean(values: &[f64], alpha: f64) -> f64 {
+    let [low, high] = trimmed_t(&sorted(values), 0, alpha);
+    (high - low) / 2.0
+}
+
 /// A result holds no infinity, however wide an interval is.
 pub(crate) fn finite_exp(log: f64) -> f64 {
     log.clamp(-60.0, 60.0).exp()
@@ -89,9 +98,19 @@ fn trimmed_t(sorted: &[f64], trim: usize, alpha: f64) -> [f64; 2] {
     let winsorised = sorted.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1]));
     let mean = winsorised.clone().sum::<f64>() / sorted.len() as f64;
     let squares: f64 = winsorised.map(|value| (value - mean).powi(2)).sum();
-    let student = StudentsT::new(0.0, 1.0, count - 1.0).expect("at least two values are kept");
-    let reach = student.inverse_cdf(1.0 - alpha / 2.0) * (squares / (count * (count - 1.0))).sqrt();
+    let reach = student(kept.len() - 1, alpha) * (squares / (count * (count - 1.0))).sqrt();
     [centre - reach, centre + reach]
+}
+
+/// Student's two-sided critical value. It takes a search, and a result asks for the same few often.
+pub(crate) fn student(freedom: usize, alpha: f64) -> f64 {
+    thread_local!(static KNOWN: RefCell<HashMap<(usize, u64), f64>> = RefCell::default());
+    let search = || {
+        let distribution =
+            StudentsT::new(0.0, 1.0, freedom.max(1) as f64).expect("a positive freedom");
+        distribution.inverse_cdf(1.0 - alpha / 2.0)
+    };
+    KNOWN.with_borrow_mut(|known| *known.entry((freedom, alpha.to_bits())).or_insert_with(search))
 }
 
 /// The most values that may be left out at each end, by the sign test.

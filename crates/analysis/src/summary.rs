@@ -2,9 +2,9 @@
 
 use hdrhistogram::Histogram;
 
-use crate::interval::{Confidence, log_interval};
+use crate::interval::{Confidence, log_interval, reach_of_mean};
 use crate::metric::Metric;
-use crate::{Cell, TimeSummary};
+use crate::{Cell, Run, TimeSummary};
 
 /// Below this many samples the nearest-rank p95 is the maximum.
 const SAMPLES_FOR_P95: usize = 20;
@@ -26,7 +26,7 @@ pub fn nearest_rank(values: &[f64], quantile: f64) -> f64 {
     *values.to_vec().select_nth_unstable_by(rank.max(1) - 1, f64::total_cmp).1
 }
 
-pub fn summarise(cell: &Cell) -> Option<TimeSummary> {
+pub fn summarise(cell: &Cell, confidence: Confidence) -> Option<TimeSummary> {
     let min = cell.samples().reduce(f64::min)?;
     let max = cell.samples().reduce(f64::max)?;
     // Counting in 2048ths of the minimum keeps the histogram small at any scale.
@@ -41,10 +41,21 @@ pub fn summarise(cell: &Cell) -> Option<TimeSummary> {
     };
     let (p50, p95) = (percentile(0.5), percentile(0.95));
     let mean = (cell.samples().sum::<f64>() / samples as f64).clamp(min, max);
-    let interval = |metric: Metric, figure: f64| {
+    let interval = |metric: Metric, figure: f64, quantile: Option<f64>| {
         let each: Vec<f64> = cell.runs.iter().filter_map(|run| metric.of_run(run)).collect();
-        let [low, high] = log_interval(&each, Confidence::SINGLE)?;
-        Some([low.min(figure).floor(), high.max(figure).ceil()])
+        let [low, high] = log_interval(&each, confidence)?;
+        let [least, most] = quantile.map_or([figure; 2], |quantile| {
+            // When runs are skewed, as by bursts of load, a percentile of all samples lies off the
+            // centre of the runs' own. How each run's share below it varies covers that (Woodruff).
+            let below = |run: &Run| {
+                run.samples_ns.iter().filter(|ns| **ns <= figure).count() as f64
+                    / run.samples_ns.len() as f64
+            };
+            let reach =
+                reach_of_mean(&cell.runs.iter().map(below).collect::<Vec<_>>(), confidence.alpha);
+            [quantile - reach, quantile + reach].map(|end: f64| percentile(end.clamp(0.0, 1.0)))
+        });
+        Some([low.min(least).floor(), high.max(most).ceil()])
     };
     Some(TimeSummary {
         min,
@@ -52,9 +63,9 @@ pub fn summarise(cell: &Cell) -> Option<TimeSummary> {
         p95,
         max,
         mean,
-        p50_ci: interval(Metric::P50, p50),
-        p95_ci: interval(Metric::P95, p95),
-        mean_ci: interval(Metric::Mean, mean),
+        p50_ci: interval(Metric::P50, p50, Some(0.5)),
+        p95_ci: interval(Metric::P95, p95, Some(0.95)),
+        mean_ci: interval(Metric::Mean, mean, None),
         samples,
         p95_is_max: samples < SAMPLES_FOR_P95,
     })

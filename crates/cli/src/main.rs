@@ -10,14 +10,19 @@ mod scaffold;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use evidence_engine::supervisor;
 
 use commands::*;
 
+const EXAMPLES: &str = "Examples:
+  evidence time 'sleep 0.01' 'sleep 0.02'
+  evidence init list_orders --with python
+  evidence check";
+
 /// Turns performance claims into checked evidence.
 #[derive(Parser)]
-#[command(name = "evidence", version, max_term_width = 100, after_help = exit::HELP)]
+#[command(name = "evidence", version, max_term_width = 100, after_help = [EXAMPLES, exit::HELP].join("\n\n"))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -34,6 +39,8 @@ enum Command {
     Docs(docs::Args),
     Validate(validate::Args),
     Init(init::Args),
+    Completions(manuals::Completions),
+    Man(manuals::Man),
 }
 
 fn main() -> ExitCode {
@@ -53,6 +60,8 @@ fn main() -> ExitCode {
         Command::Docs(args) => docs::execute(args),
         Command::Time(args) => time::execute(args),
         Command::Init(args) => init::execute(args),
+        Command::Completions(args) => manuals::completions(args, Cli::command()),
+        Command::Man(args) => manuals::man(args, Cli::command()),
         Command::Report(args) => report::execute(args),
         Command::Validate(args) => validate::execute(args),
     })

@@ -110,10 +110,15 @@ pub fn fill(document: &str, filled: &[(&Marker, String)]) -> String {
     let (mut text, mut done) = (String::with_capacity(document.len()), 0);
     for (marker, markdown) in filled {
         text += &document[done..marker.between.start];
+        let mut current = String::new();
         for line in [""].into_iter().chain(markdown.lines()).chain([""]) {
             let prefix = if line.is_empty() { marker.prefix.trim_end() } else { &marker.prefix };
-            text.extend([prefix, line, marker.line_end]);
+            current.extend([prefix, line, marker.line_end]);
         }
+        // An editor's line ends and trailing spaces do not make a table stale.
+        let present = &document[marker.between.clone()];
+        let is_same = present.lines().map(str::trim_end).eq(current.lines().map(str::trim_end));
+        text += if is_same { present } else { &current };
         done = marker.between.end;
     }
     text + &document[done..]
@@ -136,6 +141,8 @@ mod tests {
         let windows = "\u{feff}<!-- evidence: a b.json table=t -->\r\nold\r\n<!-- /evidence -->";
         assert_eq!(refill(windows).unwrap(), windows.replace("old", "\r\nnew\r\n"));
         assert_eq!(markers(windows).unwrap()[0].result, "a b.json");
+        let edited = "<!-- evidence: a.json -->\n\r\nnew  \n\n<!-- /evidence -->\n";
+        assert_eq!(refill(edited).unwrap(), edited);
         let nested = "> - <!-- evidence: a.json -->\n>   <!-- /evidence -->\n";
         assert_eq!(
             refill(nested).unwrap(),

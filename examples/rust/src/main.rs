@@ -24,7 +24,8 @@ impl Lane for ParseLine {
     type Output = u64;
 
     fn setup(&self, case: &Case) -> Result<Self::Fixture> {
-        let parser = case.variant_among(&[("owned", sum_owned as Parser), ("borrowed", sum_borrowed)])?;
+        let parser =
+            case.variant_among(&[("owned", sum_owned as Parser), ("borrowed", sum_borrowed)])?;
         let fields: Vec<String> = (0..case.count("fields")?).map(|it| it.to_string()).collect();
         Ok((parser, fields.join(",")))
     }

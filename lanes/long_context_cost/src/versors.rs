@@ -35,14 +35,16 @@ fn rotate(row: &Row, plane: usize, spread: f32, random: &mut ChaCha8Rng) -> Row 
 /// A boost along one axis, turned by a rotor in each plane of that axis and one other.
 fn versor(random: &mut ChaCha8Rng) -> Row {
     // A boost's squared norm is the hyperbolic cosine of its rapidity.
-    let squared_norm = (1.0 + 1.25 * (0.95 * normal(random)).exp()).min(25.0);
+    // In `f64`, the last bits in which C libraries differ are rounded away.
+    let squared_norm = (1.0 + 1.25 * (0.95 * f64::from(normal(random))).exp()).min(25.0) as f32;
     let (mut row, axis) = ([0.0; COMPONENTS], random.random_range(0..4));
     row[0] = ((squared_norm + 1.0) / 2.0).sqrt();
     row[BOOST_PLANES[axis]] = ((squared_norm - 1.0) / 2.0).sqrt().copysign(normal(random));
-    let (own, other): (Vec<usize>, Vec<usize>) =
-        ROTATION_PLANES.iter().partition(|&&plane| BLADES[plane] >> axis & 1 == 1);
-    row = own.into_iter().fold(row, |row, plane| rotate(&row, plane, 0.35, random));
-    rotate(&row, other[random.random_range(0..other.len())], 0.35, random)
+    let planes = |has_axis: u8| {
+        ROTATION_PLANES.into_iter().filter(move |&plane| BLADES[plane] >> axis & 1 == has_axis)
+    };
+    row = planes(1).fold(row, |row, plane| rotate(&row, plane, 0.35, random));
+    planes(0).nth(random.random_range(0..3)).map_or(row, |plane| rotate(&row, plane, 0.35, random))
 }
 
 pub(crate) fn rows(count: usize, random: &mut ChaCha8Rng) -> Vec<Row> {

@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 
 use evidence_harness::Gate;
 
+use crate::interval::Confidence;
 use crate::metric::Metric;
 use crate::{Cell, CellStatus, Finding, GateResult, GateStatus, LaneResult, Selection, Status};
 use crate::{comparison, grid, slope, summary, warnings, words};
@@ -61,8 +62,10 @@ pub fn require_a_verdict(result: &mut LaneResult) {
 }
 
 pub fn summarise(result: &mut LaneResult) {
+    let confidence =
+        result.timing.map_or(Confidence::SINGLE, |timing| Confidence::jointly(1, timing));
     for cell in &mut result.cells {
-        cell.time_ns = summary::summarise(cell);
+        cell.time_ns = summary::summarise(cell, confidence);
         cell.peak_rss_bytes = cell.runs.iter().filter_map(|run| run.peak_rss_bytes).max();
     }
 }

@@ -5,6 +5,7 @@ pub mod compare;
 pub mod docs;
 pub mod init;
 pub mod list;
+pub mod manuals;
 pub mod report;
 pub mod run;
 pub mod time;

@@ -103,13 +103,9 @@ impl Sandbox {
 
     /// The process ids that the lane's programs wrote to `pids`, and that still run.
     pub fn survivors(&self) -> Vec<i32> {
+        // The folder tells ours from another process that has since been given the same id.
         let is_running = |pid: &i32| {
-            let state = Command::new("ps")
-                .args(["-o", "stat=", "-p", &pid.to_string()])
-                .output()
-                .unwrap()
-                .stdout;
-            !matches!(state.trim_ascii().first(), None | Some(b'Z'))
+            fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|it| it.starts_with(&self.root))
         };
         self.read("lanes/demo/pids").lines().flat_map(str::parse).filter(is_running).collect()
     }

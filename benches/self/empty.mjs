@@ -1,0 +1,3 @@
+import { serve } from "./evidence_lane.mjs";
+
+serve({ setup() {}, measure() {} });
