@@ -43,6 +43,13 @@ pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
     if table.columns.iter().any(|column| column.header == "change") {
         table.notes.push("Change is in time against the variant above, from paired runs.".into());
     }
+    if table
+        .columns
+        .iter()
+        .any(|it| it.header == "verdict" && it.cells.iter().any(|cell| cell.contains('±')))
+    {
+        table.notes.push("± is about the smallest change that these runs could have shown.".into());
+    }
     explain_marks(&mut table);
     // A variant's note says what it changed, so it belongs with a table that shows the change.
     let is_history =
@@ -62,7 +69,11 @@ fn column(name: &str, rows: &[Row]) -> Column {
         "speedup" | "time.ratio" => each(&|row| compared(name, row.against_first.as_ref()?)),
         "verdict" => Column {
             is_figure: false,
-            ..each(&|row| row.against_previous.as_ref().map(crate::diff::verdict_of))
+            ..each(&|row| {
+                row.against_previous
+                    .as_ref()
+                    .map(|it| crate::diff::verdict_of(it).replace(", could see", ""))
+            })
         },
         _ if is_comparison(name) => each(&|row| compared(name, row.against_previous.as_ref()?)),
         "disjoint" => each(&|row| {

@@ -18,6 +18,8 @@ const SCAN_UP_TO: usize = 4;
 /// Queries of a batch that share one read of the codes, and the blocks that they take at a time.
 const GROUP: usize = 16;
 const TILE: usize = 8;
+/// After a call in which the bound pruned little, this many go straight to the scan.
+const BACK_OFF: u32 = 7;
 
 #[derive(Default)]
 pub struct Bounded {
@@ -27,6 +29,7 @@ pub struct Bounded {
     is_used: [bool; 2],
     scales: Slab<f64>,
     hardware: Hardware,
+    calls_to_scan: u32,
 }
 
 impl Bounded {
@@ -78,9 +81,24 @@ impl Bounded {
         all
     }
 
+    fn recall_in_groups(&self, queries: &[Row], k: usize) -> Vec<Recalled> {
+        if queries.len() < 2 * GROUP {
+            return self.recall_group(queries, k, &self.hardware);
+        }
+        let mut groups = vec![Vec::new(); queries.len().div_ceil(GROUP)];
+        let (alone, bytes) =
+            (self.hardware.clone().threads(1), queries.len() * self.len() * size_of::<Row>() / 4);
+        self.hardware.fill(&mut groups, bytes, |first, groups| {
+            for (group, queries) in groups.iter_mut().zip(queries[first * GROUP..].chunks(GROUP)) {
+                *group = self.recall_group(queries, k, &alone);
+            }
+        });
+        groups.into_iter().flatten().collect()
+    }
+
     fn recall_group(&self, queries: &[Row], k: usize, hardware: &Hardware) -> Vec<Recalled> {
         let weights: Vec<Row> = queries.iter().map(weights).collect();
-        if self.scales.len() <= k.saturating_mul(SCAN_UP_TO) {
+        if self.calls_to_scan > 0 || self.scales.len() <= k.saturating_mul(SCAN_UP_TO) {
             return weights.iter().map(|weights| self.rows.recall(hardware, weights, k)).collect();
         }
         let coded: Vec<Query> = weights.iter().map(Query::encode).collect();
@@ -162,23 +180,12 @@ impl Vault for Bounded {
     fn recall_batch(&mut self, queries: &[Row], k: usize) -> Result<Vec<Recalled>, Unscorable> {
         Unscorable::check(queries, 0)?;
         self.rows.turn_around();
-        if queries.len() < 2 * GROUP {
-            return Ok(self.recall_group(queries, k, &self.hardware));
-        }
-        let (mut groups, alone) =
-            (vec![Vec::new(); queries.len().div_ceil(GROUP)], self.hardware.clone().threads(1));
-        self.hardware.fill(
-            &mut groups,
-            queries.len() * self.len() * size_of::<Row>() / 4,
-            |first, groups| {
-                for (group, queries) in
-                    groups.iter_mut().zip(queries[first * GROUP..].chunks(GROUP))
-                {
-                    *group = self.recall_group(queries, k, &alone);
-                }
-            },
-        );
-        Ok(groups.into_iter().flatten().collect())
+        let recalled = self.recall_in_groups(queries, k);
+        let was_futile = k.saturating_mul(SCAN_UP_TO) < self.scales.len()
+            && recalled.iter().all(|it| it.rows_scored as usize > self.len() / 8 * 7);
+        self.calls_to_scan =
+            self.calls_to_scan.checked_sub(1).unwrap_or(if was_futile { BACK_OFF } else { 0 });
+        Ok(recalled)
     }
 
     fn footprint(&self) -> Footprint {
