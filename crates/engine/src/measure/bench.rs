@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evidence_analysis::{Cell, CellStatus, LaneResult, StagedSample, grid};
+use evidence_analysis::{Cell, CellStatus, LaneResult, Source, StagedSample, grid};
 use indexmap::IndexMap;
 
 use crate::answer::{Answer, first_difference};
@@ -119,7 +119,16 @@ impl<'a> Bench<'a> {
         let filters = plan.file.spec.counters.iter();
         let filters: Vec<_> =
             filters.filter_map(|(name, it)| Some((name, it.statements.as_ref()?))).collect();
-        Ok(repeats.record(cell, &filters, &site.scrubber(plan)))
+        let answers = repeats.record(cell, &filters, &site.scrubber(plan));
+        // Unless they were asked for, a runtime's own paths would only fill a committed result
+        // with this machine's layout.
+        if !plan.variant(cell).observe.unwrap_or(plan.file.spec.observe) {
+            let unasked = cell.counter_details.iter_mut().filter(|(name, it)| {
+                it.source == Source::Observed && !plan.rules.tracks(name, it.source)
+            });
+            unasked.for_each(|(_, detail)| (detail.labels, detail.caveat) = Default::default());
+        }
+        Ok(answers)
     }
 
     /// The cell's scratch folder, set up unless it shares one that already is.
