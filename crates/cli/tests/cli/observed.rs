@@ -22,6 +22,7 @@ static void *look(void *_) { struct stat s; stat("data/a", &s); access("link/mis
 static void on_alarm(int _) {}
 int main(void) {
   char text[64]; pthread_t thread; long how[3] = {0};
+  signal(SIGALRM, on_alarm);
   pthread_create(&thread, 0, look, 0); pthread_join(thread, 0);
   if (!fork()) { look(0); _exit(0); } wait(0);
   int folder = open("link", O_RDONLY), file = syscall(437, folder, "a", how, sizeof how);
@@ -30,12 +31,14 @@ int main(void) {
   rename("data/new", "moved"); unlink("moved");
   DIR *listing = opendir("data"); while (readdir(listing)) {}
   if (!fork()) { for (int i = 0; i < 3; i++) { usleep(20000); kill(getppid(), SIGALRM); } open("data/fifo", O_WRONLY); _exit(0); }
-  signal(SIGALRM, on_alarm); open("data/fifo", O_RDONLY); wait(0);
+  open("data/fifo", O_RDONLY); wait(0);
   printf("%ld\n", syscall(425, 1, text) < 0 ? 38L : 0L);
 }"#;
 
+/// With one arena, malloc opens no files under /proc and /sys at moments that depend on threads.
 fn with_files(lane: &str) -> Sandbox {
-    let sandbox = Sandbox::with_lane(&format!("observe = true\n{lane}"));
+    let sandbox =
+        Sandbox::with_lane(&format!("observe = true\nenv.MALLOC_ARENA_MAX = '1'\n{lane}"));
     sandbox.write("lanes/demo/data/a", "12345");
     (0..1500).for_each(|number| {
         sandbox.write(&format!("lanes/demo/data/many-files-need-several-reads-{number}"), "")
