@@ -59,7 +59,11 @@ impl Fault {
 
 impl From<io::Error> for Fault {
     fn from(cause: io::Error) -> Self {
-        Self::Failed(format!("could not be run: {cause}"))
+        let advice = match cause.raw_os_error() {
+            Some(libc::EMFILE) => "; a point's variants run together, so raise `ulimit -n`",
+            _ => "",
+        };
+        Self::Failed(format!("could not be run: {cause}{advice}"))
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use evidence_analysis::{LaneResult, Provenance};
 
 use crate::scratch::Scratch;
-use crate::{Error, Result, interrupt, provenance};
+use crate::{Error, Result, interrupt, provenance, supervisor};
 
 /// Names the project that an outer `evidence` has locked, so that an inner one does not wait for it.
 pub(crate) const LOCKED_VARIABLE: &str = "EVIDENCE_LOCKED";
@@ -74,5 +74,11 @@ impl Session {
         let folder = self.scratch.path.join(format!("{number:06}"));
         std::fs::create_dir(&folder)?;
         Ok((folder, format!("cell_{}_{number:06}", self.scratch.tag())))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        supervisor::dismiss_idle();
     }
 }

@@ -30,6 +30,9 @@ pub struct LaneResult {
     /// How the cells were timed; absent when they were only counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
+    /// Processor time of the lane's programs in a `run`. The rest of the command's is evidence's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub programs_processor_ns: Option<u64>,
     pub cells: Vec<Cell>,
     pub slopes: Vec<Slope>,
     pub comparisons: Vec<Comparison>,

@@ -3,6 +3,7 @@
 mod bench;
 mod rounds;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use evidence_analysis::{LaneResult, Status, Timing, gates};
@@ -10,7 +11,7 @@ use evidence_harness::Value;
 
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
-use crate::{Error, Result, Session};
+use crate::{Error, Result, Session, supervisor};
 use bench::Bench;
 
 /// How much timing to do.
@@ -49,6 +50,10 @@ pub fn measure(
         }
         other => other?,
     }
+    let programs_ns = supervisor::take_jobs_processor_ns();
+    if let ([only], Some(_)) = (&mut results[..], effort) {
+        only.programs_processor_ns = Some(programs_ns);
+    }
     for (result, plan) in results.iter_mut().zip(plans) {
         hide_paths(result, &Scrubber::for_paths(&plan.root));
     }
@@ -58,14 +63,10 @@ pub fn measure(
 /// A path that the user gave as an axis value may lead through their home folder.
 fn hide_paths(result: &mut LaneResult, scrubber: &Scrubber) {
     let params = result.cells.iter_mut().flat_map(|cell| cell.params.values_mut());
+    let declared: HashSet<&Value> = result.rules.axes.values().flatten().collect();
     for value in params.chain(result.selection.axes.values_mut().flatten()) {
-        if let Value::Text(text) = value
-            && !result
-                .rules
-                .axes
-                .values()
-                .flatten()
-                .any(|it| matches!(it, Value::Text(own) if own == text))
+        if !declared.contains(value)
+            && let Value::Text(text) = value
         {
             *text = scrubber.scrub(text);
         }

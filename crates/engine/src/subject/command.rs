@@ -37,7 +37,7 @@ impl Command {
         let sink = if pass == Pass::Counting { &counters_file } else { Path::new("/dev/null") };
         job.env.push((COUNTERS_VARIABLE.into(), sink.to_string_lossy().into()));
         Ok(Self {
-            supervisor: Supervisor::spawn(Role::Command)?.observing(watch)?,
+            supervisor: Supervisor::lease(Role::Command, watch)?,
             job,
             exit_codes: place.variant.exit_codes.clone().unwrap_or(vec![0]),
             answer_file: place.path(&place.variant.answer_file)?,

@@ -83,7 +83,7 @@ impl Subject {
         let service =
             place.service.map(|it| RunningService::start(it, place, watch.take())).transpose()?;
         let prepare = match place.hook(&place.variant.prepare, &place.plan.file.spec.prepare)? {
-            Some(job) => Some((Supervisor::spawn(Role::Hook)?, job)),
+            Some(job) => Some((Supervisor::lease(Role::Hook, None)?, job)),
             None => None,
         };
         let (measured, inputs): (Box<dyn Measured>, _) = match &place.variant.command {

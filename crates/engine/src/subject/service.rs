@@ -18,7 +18,7 @@ pub(super) struct RunningService {
 
 impl RunningService {
     pub fn start(service: &Service, place: &Place, watch: Option<Watch>) -> Step<Self> {
-        let mut supervisor = Supervisor::spawn(Role::Hook)?.observing(watch)?;
+        let mut supervisor = Supervisor::lease(Role::Hook, watch)?;
         supervisor.start(&place.job(&service.command, Role::Hook)?)?;
         let mut running = Self { supervisor };
         match running.wait_until_ready(service, place) {
@@ -46,7 +46,7 @@ impl RunningService {
         let late = |fault: Fault| fault.reword(|what| format!("was not ready: it {what}"));
         let mut probe = match &service.ready {
             Some(program) => {
-                Some((Supervisor::spawn(Role::Hook)?, place.job(program, Role::Hook)?))
+                Some((Supervisor::lease(Role::Hook, None)?, place.job(program, Role::Hook)?))
             }
             None => None,
         };

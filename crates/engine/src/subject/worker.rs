@@ -60,7 +60,7 @@ impl Worker {
         let program =
             place.variant.worker.as_ref().expect("a variant without a command has a worker");
         let job = place.job(program, Role::Worker)?;
-        let mut supervisor = Supervisor::spawn(Role::Worker)?.observing(watch)?;
+        let mut supervisor = Supervisor::lease(Role::Worker, watch)?;
         supervisor.start(&job)?;
         let title = format!("the worker `{}`", job.words[0].rsplit('/').next().unwrap_or_default());
         Ok(Self { supervisor, title, timeout: place.timeout, prepares: false })

@@ -4,23 +4,32 @@ use std::io;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use evidence_harness::protocol::send;
 use evidence_observe::{Observed, Watch};
 use serde::Serialize;
 
+use super::pool::Process;
 use super::wire::{Deadline, Inbox, Tail, receive};
-use super::{Ended, Job, Notice, Order, Role, SUBCOMMAND};
+use super::{Ended, Job, Notice, Order, Role, handover};
 use crate::error::{Fault, Step};
 
 const MAX_LINE_BYTES: usize = 256 << 20;
 
+static JOBS_PROCESSOR_NS: AtomicU64 = AtomicU64::new(0);
+
+/// The processor time of the jobs that have ended since this was last called.
+pub(crate) fn take_jobs_processor_ns() -> u64 {
+    JOBS_PROCESSOR_NS.swap(0, Ordering::Relaxed)
+}
+
 /// Dropping it ends everything that its jobs started.
 pub(crate) struct Supervisor {
-    process: Child,
-    orders: UnixStream,
+    /// None once it has been ended.
+    process: Option<Process>,
+    last_job: Option<Job>,
     notices: Inbox,
     /// A worker's socket, or a command's stdout.
     data: Inbox,
@@ -32,7 +41,7 @@ pub(crate) struct Supervisor {
 
 /// Runs one hook to its end. The supervisor comes back only if the hook left something running.
 pub(crate) fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
-    let mut supervisor = Supervisor::spawn(Role::Hook)?;
+    let mut supervisor = Supervisor::lease(Role::Hook, None)?;
     let ended = supervisor.run(job, limit, &[0], &mut |_| ())?;
     Ok(ended.left_running.then_some(supervisor))
 }
@@ -41,7 +50,7 @@ pub(crate) fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
 pub(crate) fn can_observe() -> bool {
     static ANSWER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     let probe = || {
-        let mut supervisor = Supervisor::spawn(Role::Command)?.observing(Some(Watch::default()))?;
+        let mut supervisor = Supervisor::lease(Role::Command, Some(Watch::default()))?;
         let words = ["sh", "-c", ":"].map(String::from).into();
         let job = Job { words, folder: "/".into(), role: Role::Command, ..Job::default() };
         supervisor.mark_edge(true, false)?;
@@ -52,8 +61,9 @@ pub(crate) fn can_observe() -> bool {
 }
 
 impl Supervisor {
-    pub fn spawn(role: Role) -> Step<Self> {
-        let (orders, control) = UnixStream::pair()?;
+    /// A supervisor with fresh channels. With `watch`, it traces every job.
+    pub fn lease(role: Role, watch: Option<Watch>) -> Step<Self> {
+        let process = Process::take(watch.is_some())?;
         let (output, output_end) = io::pipe()?;
         let (data, data_end, requests): (OwnedFd, OwnedFd, _) = if role == Role::Worker {
             let (ours, theirs) = UnixStream::pair()?;
@@ -62,18 +72,12 @@ impl Supervisor {
             let (ours, theirs) = io::pipe()?;
             (ours.into(), theirs.into(), None)
         };
-        // This link still works after a build has replaced our file.
-        let own = if cfg!(target_os = "linux") {
-            "/proc/self/exe".into()
-        } else {
-            std::env::current_exe()?
-        };
-        let mut command = Command::new(own);
-        command.arg(SUBCOMMAND).stdin(OwnedFd::from(control)).stdout(data_end).stderr(output_end);
+        handover::send(&process.control, [data_end, output_end.into()])?;
+        send(&process.control, &Order::Lease(watch))?;
         Ok(Self {
-            notices: Inbox::new(orders.try_clone()?),
-            process: command.spawn()?,
-            orders,
+            notices: Inbox::new(process.control.try_clone()?),
+            process: Some(process),
+            last_job: None,
             data: Inbox::new(data),
             requests,
             tail: Tail::of(output),
@@ -82,15 +86,9 @@ impl Supervisor {
         })
     }
 
-    /// Traces every job from now on, if there is anything to watch.
-    pub fn observing(self, watch: Option<Watch>) -> Step<Self> {
-        watch.map(|watch| send(&self.orders, &Order::Observe(watch))).transpose()?;
-        Ok(self)
-    }
-
     /// Opens or closes the observer's region, and waits until it has.
     pub fn mark_edge(&mut self, opens: bool, settle: bool) -> Step<Observed> {
-        send(&self.orders, &Order::Edge { opens, settle })?;
+        self.order(&Order::Edge { opens, settle })?;
         let deadline = Deadline::after(Duration::from_secs(60));
         loop {
             self.listen(deadline.check()?)?;
@@ -102,7 +100,11 @@ impl Supervisor {
 
     pub fn start(&mut self, job: &Job) -> Step<()> {
         self.ended = None;
-        Ok(send(&self.orders, &Order::Start(job.clone()))?)
+        if self.last_job.as_ref() == Some(job) {
+            return self.order(&Order::Again);
+        }
+        self.last_job = Some(job.clone());
+        self.order(&Order::Start(job.clone()))
     }
 
     /// Runs a job, which must exit with one of `exit_codes`. `output` receives its data channel.
@@ -174,7 +176,7 @@ impl Supervisor {
 
     /// Ends everything, and adds the last of what it printed to `fault`.
     pub fn explain(&mut self, fault: Fault) -> Fault {
-        self.end();
+        self.process = None;
         fault.reword(|message| match self.tail.text() {
             tail if tail.is_empty() => message,
             tail => format!("{message}\n{tail}"),
@@ -186,26 +188,36 @@ impl Supervisor {
         while let Some(line) = self.notices.take_line() {
             match serde_json::from_slice(&line).map_err(io::Error::from)? {
                 Notice::Edge(observed) => self.edge = Some(observed),
-                Notice::Ended(ended) => self.ended = Some(ended),
+                Notice::Ended(ended) => {
+                    JOBS_PROCESSOR_NS.fetch_add(ended.user_ns + ended.system_ns, Ordering::Relaxed);
+                    self.ended = Some(ended);
+                }
                 Notice::NotStarted(why) => {
                     return Err(Fault::Failed(format!("could not start: {why}")));
                 }
             }
         }
         if self.notices.closed {
-            return Err(Fault::Failed("lost its supervisor".into()));
+            self.process = None;
+            return Err(lost());
         }
         Ok(heard)
     }
 
-    fn end(&mut self) {
-        let _ = self.orders.shutdown(Shutdown::Both);
-        let _ = self.process.wait();
+    fn order(&self, order: &Order) -> Step<()> {
+        Ok(send(&self.process.as_ref().ok_or_else(lost)?.control, order)?)
     }
+}
+
+fn lost() -> Fault {
+    Fault::Failed("lost its supervisor".into())
 }
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        self.end();
+        let is_idle = self.ended.is_some_and(|ended| !ended.left_running);
+        if let Some(process) = self.process.take().filter(|_| is_idle) {
+            process.put_back();
+        }
     }
 }

@@ -3,12 +3,15 @@
 //! supervisor ends every descendant, even one that left the process group.
 //!
 //! The supervisor's stdin is the control socket, its stdout is the data channel that it hands to
-//! a job, and its stderr collects all other output.
+//! a job, and its stderr collects all other output. Each lease replaces the last two.
 
 mod descendants;
 mod handle;
+mod handover;
+mod image;
 mod launch;
 mod observing;
+mod pool;
 mod serve;
 mod wire;
 
@@ -17,14 +20,15 @@ use std::path::PathBuf;
 use evidence_observe::{Observed, Watch};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use handle::{Supervisor, can_observe, run_once};
+pub(crate) use handle::{Supervisor, can_observe, run_once, take_jobs_processor_ns};
+pub(crate) use pool::dismiss_idle;
 pub use serve::serve;
 pub(crate) use wire::Deadline;
 
 /// The hidden subcommand that makes `evidence` a supervisor.
 pub const SUBCOMMAND: &str = "supervise";
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub words: Vec<String>,
     /// Added to the inherited environment.
@@ -47,9 +51,11 @@ pub(crate) enum Role {
 
 #[derive(Serialize, Deserialize)]
 enum Order {
+    /// Take the channels that were handed over. With a watch, trace every job from now on.
+    Lease(Option<Watch>),
     Start(Job),
-    /// Trace every job from now on.
-    Observe(Watch),
+    /// Start the last job again.
+    Again,
     /// Open or close a region. With `settle`, first wait for the job to come to rest.
     Edge {
         opens: bool,

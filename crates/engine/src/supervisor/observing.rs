@@ -11,8 +11,8 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(2);
 
 static OBSERVER: Mutex<Option<Observer>> = Mutex::new(None);
 
-pub(super) fn start(watch: Watch) {
-    *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Observer::new(watch));
+pub(super) fn start(watch: Option<Watch>) {
+    *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = watch.map(Observer::new);
 }
 
 /// None when this supervisor observes nothing.

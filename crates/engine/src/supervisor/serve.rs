@@ -1,6 +1,7 @@
 //! The supervisor's own process.
 
-use std::io::{self, BufRead};
+use std::convert::Infallible;
+use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
@@ -9,6 +10,8 @@ use std::sync::{Arc, Mutex, mpsc};
 use evidence_harness::protocol::send;
 use evidence_observe::Observer;
 
+use super::handover::Receiver;
+use super::image::Image;
 use super::launch::Launcher;
 use super::{Job, Notice, Order, Role, descendants, observing};
 
@@ -19,48 +22,59 @@ pub fn serve() -> ExitCode {
     descendants::end_all_and_exit()
 }
 
-fn run_jobs() -> io::Result<std::convert::Infallible> {
+fn run_jobs() -> io::Result<Infallible> {
     // Its own session keeps the terminal's Ctrl-C, and a kill of the engine's group, away.
     nix::unistd::setsid()?;
     descendants::adopt()?;
     let control = Arc::new(Mutex::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
     // If the engine has gone, the control thread is already ending everything.
     let notify = move |notice: &Notice| drop(control.lock().map(|socket| send(&*socket, notice)));
-    let reply = notify.clone();
-    let (jobs, queue) = mpsc::channel::<Job>();
+    let (reply, (jobs, queue)) = (notify.clone(), mpsc::channel());
     std::thread::spawn(move || {
-        for line in io::stdin().lock().lines().map_while(Result::ok) {
-            match serde_json::from_str(&line) {
-                Ok(Order::Start(job)) => drop(jobs.send(job)),
-                Ok(Order::Observe(watch)) => observing::start(watch),
-                Ok(Order::Edge { opens, settle }) => {
-                    if settle {
-                        observing::settle();
-                    }
-                    let observed = match opens {
-                        true => observing::with(Observer::begin).and(None),
-                        false => observing::with(Observer::end),
-                    };
-                    reply(&Notice::Edge(observed.unwrap_or_default()));
-                }
-                Err(_) => break,
-            }
-        }
+        let _ = take_orders(&jobs, reply);
         descendants::end_all_and_exit()
     });
-    let mut launcher = Launcher::new()?;
+    let (launcher, mut image) = (Launcher::new()?, Err(io::Error::other("there is no job")));
     loop {
-        let job = queue.recv().map_err(io::Error::other)?;
-        let notice = match launcher.run(&job) {
-            Ok(mut ended) => {
-                if job.role != Role::Hook {
-                    descendants::end_strays();
-                }
-                ended.left_running = descendants::remain();
-                Notice::Ended(ended)
+        if let Some(job) = queue.recv().map_err(io::Error::other)? {
+            image = Image::of(&job);
+        }
+        let ran = image.as_ref().map_err(ToString::to_string).and_then(|image| {
+            let mut ended = launcher.run(image).map_err(|cause| cause.to_string())?;
+            if image.role != Role::Hook {
+                descendants::end_strays();
             }
-            Err(cause) => Notice::NotStarted(cause.to_string()),
-        };
-        notify(&notice);
+            ended.left_running = descendants::remain();
+            Ok(ended)
+        });
+        notify(&ran.map_or_else(Notice::NotStarted, Notice::Ended));
     }
+}
+
+/// Passes on each job to start, or None for the last one again.
+fn take_orders(jobs: &mpsc::Sender<Option<Job>>, reply: impl Fn(&Notice)) -> io::Result<()> {
+    let (mut control, mut line) = (BufReader::new(Receiver::default()), String::new());
+    while control.read_line(&mut line)? > 0 {
+        match serde_json::from_str(&std::mem::take(&mut line))? {
+            Order::Lease(watch) => {
+                let [data, output] = control.get_mut().take_channels()?;
+                nix::unistd::dup2_stdout(data)?;
+                nix::unistd::dup2_stderr(output)?;
+                observing::start(watch);
+            }
+            Order::Start(job) => drop(jobs.send(Some(job))),
+            Order::Again => drop(jobs.send(None)),
+            Order::Edge { opens, settle } => {
+                if settle {
+                    observing::settle();
+                }
+                let observed = match opens {
+                    true => observing::with(Observer::begin).and(None),
+                    false => observing::with(Observer::end),
+                };
+                reply(&Notice::Edge(observed.unwrap_or_default()));
+            }
+        }
+    }
+    Ok(())
 }

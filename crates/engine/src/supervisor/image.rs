@@ -1,0 +1,114 @@
+//! A job as `exec` takes it. All is made beforehand, since a forked child may not allocate.
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, OsString, c_char};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use evidence_harness::protocol::DESCRIPTOR_VARIABLE;
+use nix::unistd::{AccessFlags, Pid, access};
+
+use super::{Job, Role};
+
+const PROTOCOL_DESCRIPTOR: RawFd = 3;
+
+pub(super) struct Image {
+    pub role: Role,
+    program: CString,
+    folder: CString,
+    arguments: Strings,
+    environment: Strings,
+    stdin: PathBuf,
+}
+
+/// A null-terminated array of C strings.
+struct Strings {
+    pointers: Vec<*const c_char>,
+    _owned: Vec<CString>,
+}
+
+impl Strings {
+    fn new(all: impl Iterator<Item = Vec<u8>>) -> io::Result<Self> {
+        let owned = all.map(CString::new).collect::<Result<Vec<_>, _>>()?;
+        let pointers = owned.iter().map(|one| one.as_ptr()).chain([std::ptr::null()]).collect();
+        Ok(Self { pointers, _owned: owned })
+    }
+}
+
+impl Image {
+    pub fn of(job: &Job) -> io::Result<Self> {
+        let mut env: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
+        env.insert("PWD".into(), job.folder.clone().into());
+        env.extend(job.env.iter().map(|(name, value)| (name.into(), value.into())));
+        match job.role {
+            Role::Worker => {
+                env.insert(DESCRIPTOR_VARIABLE.into(), PROTOCOL_DESCRIPTOR.to_string().into())
+            }
+            _ => env.remove(&OsString::from(DESCRIPTOR_VARIABLE)),
+        };
+        let search = env.get(&OsString::from("PATH")).cloned().unwrap_or("/usr/bin:/bin".into());
+        let variables = env.iter().map(|(k, v)| [k.as_bytes(), v.as_bytes()].join(&b'='));
+        Ok(Self {
+            role: job.role,
+            program: CString::new(resolve(job, &search)?.as_os_str().as_bytes())?,
+            folder: CString::new(job.folder.as_os_str().as_bytes())?,
+            arguments: Strings::new(job.words.iter().map(|word| word.clone().into_bytes()))?,
+            environment: Strings::new(variables)?,
+            stdin: job.stdin.clone().unwrap_or("/dev/null".into()),
+        })
+    }
+
+    /// Each start reads it from the beginning.
+    pub fn open_stdin(&self) -> io::Result<File> {
+        let unreadable =
+            |cause| io::Error::other(format!("its stdin {}: {cause}", self.stdin.display()));
+        File::open(&self.stdin).map_err(unreadable)
+    }
+
+    /// In the child: its group, signals, descriptors and folder. False if a call failed.
+    pub fn arrange(&self, stdin: &File) -> bool {
+        // SAFETY: `dup2` only rearranges this process's descriptors, which nothing here uses again.
+        let redirect = |from: RawFd, to: RawFd| unsafe { libc::dup2(from, to) } >= 0;
+        #[cfg(target_os = "linux")]
+        let _ = nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGKILL);
+        for signal in [libc::SIGPIPE, libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
+            // SAFETY: restores the default action, so no handler is involved.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        nix::unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0)).is_ok()
+            && redirect(stdin.as_raw_fd(), libc::STDIN_FILENO)
+            && (self.role != Role::Worker || redirect(libc::STDOUT_FILENO, PROTOCOL_DESCRIPTOR))
+            && (self.role == Role::Command || redirect(libc::STDERR_FILENO, libc::STDOUT_FILENO))
+            && nix::unistd::chdir(self.folder.as_c_str()).is_ok()
+    }
+
+    /// Returns only if it failed.
+    pub fn execute(&self) {
+        let [arguments, environment] =
+            [&self.arguments, &self.environment].map(|it| it.pointers.as_ptr());
+        // SAFETY: all three point to null-terminated data that `self` keeps alive.
+        unsafe { libc::execve(self.program.as_ptr(), arguments, environment) };
+    }
+}
+
+/// The file that the job would run. Searching first keeps the search off the clock.
+fn resolve(job: &Job, search: &OsString) -> io::Result<PathBuf> {
+    let name = &job.words[0];
+    let runnable = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
+    let here = job.folder.join(name);
+    let found = match name.contains('/') {
+        true => Some(here.clone()).filter(runnable),
+        false => {
+            std::env::split_paths(search).map(|it| job.folder.join(it).join(name)).find(runnable)
+        }
+    };
+    found.ok_or_else(|| match (name.contains('/'), here.is_file()) {
+        (true, true) => io::Error::other("it is not executable; run chmod +x on it"),
+        (true, false) => io::Error::other("there is no such file"),
+        (false, true) => io::Error::other(format!("it is not on PATH; write ./{name}")),
+        (false, false) => io::Error::other("it is not on PATH; install it or correct the name"),
+    })
+}
