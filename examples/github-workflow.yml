@@ -23,11 +23,17 @@ jobs:
         with:
           name: evidence-binary
           path: ${{ runner.temp }}/evidence/bin/evidence
+      - run: echo "$RUNNER_TEMP/evidence/bin" >> "$GITHUB_PATH"
+      # A name that has accepted counts gets a job too, so a renamed or deleted lane fails.
       - id: list
         shell: bash
         run: |
-          lanes=$("$RUNNER_TEMP/evidence/bin/evidence" list --json | jq --slurp --compact-output 'map(.name)')
+          listed=$(evidence list --json | jq --raw-output .name)
+          accepted=$(git ls-files 'results/*/counts.json' | cut -d/ -f2)
+          lanes=$(printf '%s\n' "$listed" "$accepted" | jq --raw-input --slurp --compact-output 'split("\n") - [""] | unique')
           echo "lanes=$lanes" >> "$GITHUB_OUTPUT"
+      - name: Check the tables in the docs
+        run: git ls-files -z '*.md' | xargs -0 --no-run-if-empty evidence docs --check
 
   lane:
     needs: plan

@@ -1,6 +1,6 @@
 //! A lane's accepted counts and answers, and the gate that holds it to them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use evidence_harness::Params;
 use indexmap::IndexMap;
@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::{Counter, counter_changes, tracked};
 use crate::gates::{ACCEPTED_COUNTS, conclude, unmeasured, unstable_answer, unusable_counter};
-use crate::{Cell, Finding, GateResult, GateStatus, LaneResult, Selection, grid, words};
+use crate::{
+    Cell, DEFAULT_SEED, Finding, GateResult, GateStatus, LaneResult, Selection, grid, words,
+};
 
 const ADVICE: &str = "if that is right, run `evidence check --accept`";
 
@@ -74,25 +76,39 @@ impl Accepted {
     }
 
     pub fn judge(&self, result: &LaneResult) -> GateResult {
-        let findings = match self.seed == result.provenance.seed {
-            true => self.findings(result),
-            false => vec![Finding::skipped("the counts were accepted with another seed")],
+        let other = format!("the counts were accepted with --seed {}", self.seed);
+        let findings = match result.provenance.seed {
+            seed if seed == self.seed => self.findings(result),
+            // Nobody chose this seed, so skipping would turn the gate off unasked.
+            DEFAULT_SEED => {
+                let message = format!("{other}; pass that too, or accept them without it");
+                vec![Finding::new(GateStatus::Error, "", message)]
+            }
+            _ => vec![Finding::skipped(&other)],
         };
         conclude(ACCEPTED_COUNTS, "counts and answers are as accepted".into(), findings)
+    }
+
+    /// The gate of a lane that has accepted counts but no longer exists.
+    pub fn orphaned(lane: &str) -> GateResult {
+        let message = format!(
+            "the lane `{lane}` has accepted counts but no longer exists; move or remove results/{lane}/counts.json"
+        );
+        let findings = vec![Finding::new(GateStatus::Fail, "", message)];
+        conclude(ACCEPTED_COUNTS, "the lane exists".into(), findings)
     }
 
     fn findings(&self, result: &LaneResult) -> Vec<Finding> {
         let mut accepted: IndexMap<_, _> =
             self.cells.iter().map(|it| (grid::key(&it.variant, &it.params), it)).collect();
         let declared = grid::cells(&result.rules, &Selection::default());
-        let declared: HashSet<_> =
-            declared.iter().map(|cell| grid::key(&cell.variant, &cell.params)).collect();
+        let declared = grid::index(&declared);
         let mut findings = vec![Finding::skipped("the selection has no accepted cell")];
         for cell in &result.cells {
             let key = grid::key(&cell.variant, &cell.params);
             match accepted.swap_remove(&key) {
                 Some(accepted) => findings.extend(accepted.findings(cell, result)),
-                None if declared.contains(&key)
+                None if declared.contains_key(&key)
                     && result.rules.check.matches(&cell.variant, &cell.params) =>
                 {
                     findings.push(fail(cell.name(), "this cell is new"));
@@ -100,8 +116,9 @@ impl Accepted {
                 None => {}
             }
         }
-        let gone =
-            accepted.iter().filter(|(key, cell)| !declared.contains(*key) && !cell.fits(result));
+        let gone = accepted
+            .iter()
+            .filter(|(key, cell)| !declared.contains_key(*key) && !cell.fits(result));
         findings.extend(gone.map(|(_, cell)| {
             fail(
                 words::cell_name(&cell.variant, &cell.params),

@@ -150,6 +150,14 @@ fn cell_diff([old, new]: [&Cell; 2], result: &LaneResult, times: Times, terms: T
     if let Some(finding) = unstable.as_ref().filter(|_| !terms.allow_answer_change) {
         return error(format!("{}, or pass --allow-answer-change", finding.message));
     }
+    let gated =
+        result.rules.gates.values().filter(|it| it.filter.matches(&new.variant, &new.params));
+    if let Some((name, reason)) =
+        gated.filter_map(|gate| new.absent_counters.get_key_value(&gate.metric)).next()
+        && !old.counters.contains_key(name)
+    {
+        return error(format!("`{name}` is absent on both sides: {reason}"));
+    }
     let mut counters = counter_changes(&tracked(old, &result.rules), &tracked(new, &result.rules));
     let is_unstable = |name: &String| {
         [old, new]

@@ -46,6 +46,13 @@ pub fn key<'a>(variant: &'a str, params: &'a Params) -> Key<'a> {
     (variant, params.iter().sorted_by_key(|(axis, _)| *axis).collect())
 }
 
+/// Identifies a series: a cell without its value of `axis`.
+pub fn key_without<'a>(variant: &'a str, params: &'a Params, axis: &str) -> Key<'a> {
+    let mut others = key(variant, params);
+    others.1.retain(|(name, _)| *name != axis);
+    others
+}
+
 /// Finds cells by [`key`].
 pub fn index(cells: &[Cell]) -> IndexMap<Key<'_>, &Cell> {
     cells.iter().map(|cell| (key(&cell.variant, &cell.params), cell)).collect()
@@ -92,8 +99,7 @@ pub fn series<'a>(cells: &'a [Cell], axis: &'a str, filter: &Filter) -> Vec<Seri
     for (index, cell) in cells.iter().enumerate() {
         let size = cell.params.get(axis).and_then(Value::as_f64).filter(|size| *size > 0.0);
         if let Some(size) = size.filter(|_| filter.matches(&cell.variant, &cell.params)) {
-            let mut others = key(&cell.variant, &cell.params);
-            others.1.retain(|(name, _)| *name != axis);
+            let others = key_without(&cell.variant, &cell.params, axis);
             groups.entry(others).or_default().push((size, index));
         }
     }

@@ -4,6 +4,7 @@
 import { Buffer } from "node:buffer";
 import { readSync, writeSync } from "node:fs";
 import process from "node:process";
+import { types } from "node:util";
 
 const PROTOCOL = 1;
 const STATEMENTS = "sql.statements";
@@ -242,6 +243,9 @@ class Worker {
     recorder.declared.forEach((counter) => recorder.add(counter, 0));
     const output = await lane.measure(fixture, input, recorder);
     recorder.counting = false;
+    if (types.isGeneratorObject(output)) {
+      throw new TypeError("`measure` returned a lazy value, so its work is not done; return an array");
+    }
     engine.send("end");
     engine.receive();
     engine.send("counted", { counters: recorder.counters, answer: await this.answer(output) });

@@ -14,6 +14,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import perf_counter_ns
+from types import AsyncGeneratorType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -221,6 +222,10 @@ class _Worker:
         recorder.counting = True
         output = self.call("measure", None, self.fixture, item, recorder)
         recorder.counting = False
+        if isinstance(output, (GeneratorType, AsyncGeneratorType, map, filter)):
+            raise TypeError(
+                "`measure` returned a lazy value, so its work is not done; return a list"
+            )
         self.send("end")
         self.requests.readline()
         self.send("counted", counters=recorder._counters, answer=self.answer(output))
@@ -247,8 +252,9 @@ class _Worker:
         start = perf_counter_ns()
         for turn in turns:
             outputs[turn] = measure(fixture, item, recorder)
+        end = perf_counter_ns()
         if not hasattr(outputs[0], "__await__"):
-            return perf_counter_ns() - start
+            return end - start
         # Only its result shows that a function is async. This sample is a discarded one.
         self.measure_is_async = True
         outputs[:] = map(self.settle, outputs)

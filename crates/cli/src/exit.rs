@@ -17,16 +17,23 @@ pub fn code(outcome: Result<Status>) -> ExitCode {
     if let Err(error) = &outcome {
         eprintln!("{} {error}", console::style("error:").for_stderr().red().bold());
     }
-    ExitCode::from(number(&outcome))
+    ExitCode::from(outcome.map_or_else(|error| of_error(&error), of_status))
 }
 
 /// When several outcomes apply, the one with the highest number wins.
-pub fn number(outcome: &Result<Status>) -> u8 {
-    match outcome {
-        Ok(Status::Pass) => 0,
-        Ok(Status::Fail) => 1,
-        Err(Error::BadInput(_)) => 2,
-        Ok(Status::Error) | Err(Error::Unmeasured(_)) => 3,
-        Ok(Status::Interrupted) | Err(Error::Interrupted) => 130,
+pub fn of_status(status: Status) -> u8 {
+    match status {
+        Status::Pass => 0,
+        Status::Fail => 1,
+        Status::Error => 3,
+        Status::Interrupted => 130,
+    }
+}
+
+pub fn of_error(error: &Error) -> u8 {
+    match error {
+        Error::BadInput(_) => 2,
+        Error::Unmeasured(_) => of_status(Status::Error),
+        Error::Interrupted => of_status(Status::Interrupted),
     }
 }

@@ -3,17 +3,15 @@
 use std::time::Duration;
 
 use evidence_analysis::gates::rule;
-use evidence_analysis::{Timing, formula};
+use evidence_analysis::{DEFAULT_SEED, Timing, formula};
 use evidence_engine::lane_file::LaneFile;
-use evidence_engine::plan::Request;
 use evidence_engine::project::Project;
+use evidence_engine::request::Request;
 use evidence_engine::{Effort, Error, Result};
 use evidence_harness::{Axes, Gate, Gates, Value};
 use itertools::Itertools;
 
 use crate::built_in;
-
-pub const DEFAULT_SEED: u64 = 1;
 
 pub fn project() -> Result<Project> {
     Ok(Project::around(&std::env::current_dir()?, built_in::lane_files()))
@@ -69,7 +67,21 @@ impl Select {
                 folder.display()
             )));
         }
-        request.choose(names.iter().unique().map(|name| project.lane(name)).try_collect()?)
+        if self.lanes.is_empty() && !project.has_lanes_folder() {
+            eprintln!("There is no lanes/ folder here or above, so these are the built-in lanes.");
+        }
+        request.choose(project.lanes(&names.into_iter().unique().collect_vec())?)
+    }
+
+    /// With every lane selected, also the names that have accepted counts but no lane.
+    pub fn lanes_and_orphans(
+        &self,
+        project: &Project,
+        request: &Request,
+    ) -> Result<(Vec<LaneFile>, Vec<String>)> {
+        let orphans = if self.lanes.is_empty() { project.orphaned_counts()? } else { Vec::new() };
+        let only_orphans = !orphans.is_empty() && project.lane_names()?.is_empty();
+        Ok((if only_orphans { Vec::new() } else { self.lanes(project, request)? }, orphans))
     }
 }
 

@@ -47,6 +47,7 @@ impl Repeats {
             tidy_statements(&mut counted.observed.counts, filters);
         }
         let observed = self.merge_observed(cell);
+        cell.absent_counters.values_mut().for_each(|reason| *reason = scrubber.scrub(reason));
         let names: BTreeSet<&String> =
             self.0.iter().flatten().flat_map(|it| it.counters.keys()).collect();
         for name in names {

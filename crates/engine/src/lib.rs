@@ -2,6 +2,7 @@
 
 mod answer;
 mod counting;
+mod environment;
 mod error;
 pub mod interrupt;
 pub mod lane_file;
@@ -11,6 +12,7 @@ mod pace;
 pub mod plan;
 pub mod project;
 mod provenance;
+pub mod request;
 pub mod revision;
 pub mod schema;
 mod scratch;
@@ -26,5 +28,5 @@ mod timing;
 
 pub use error::{Error, Result};
 pub use measure::{Effort, measure};
-pub use scrub::without_home;
+pub use scrub::without_private_text;
 pub use session::{Progress, Session};

@@ -4,94 +4,21 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use evidence_analysis::words::suggest;
 use evidence_analysis::{Cell, LaneResult, Rules, Selection, formula, grid};
-use evidence_harness::spec::{Filter, Program, VARIANT, Variant};
-use evidence_harness::{Axes, Gates, Typed, Value};
+use evidence_harness::Typed;
+use evidence_harness::spec::{Program, Variant};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::error::Fault;
 use crate::lane_file::LaneFile;
 use crate::lint::{self, Problem};
+use crate::request::Request;
 use crate::scrub::Scrubber;
 use crate::site::Site;
 use crate::subject::worker::{Description, describe};
 use crate::supervisor::{can_observe, run_once};
 use crate::{Error, Result, Session};
-
-/// What the user asked for on the command line.
-#[derive(Clone, Default)]
-pub struct Request {
-    pub variants: Vec<String>,
-    pub set: Axes,
-    /// Added to each lane's own.
-    pub gates: Gates,
-    /// The folder in which the command was typed.
-    pub folder: PathBuf,
-    /// Whether `[check]` narrows the cells.
-    pub checking: bool,
-}
-
-impl Request {
-    /// The lanes that have a selected variant. Every name must mean something in one of them.
-    pub fn choose(&self, mut lanes: Vec<LaneFile>) -> Result<Vec<LaneFile>> {
-        let unknown = |kind: &str, name: &String, known: Vec<&String>| match known.contains(&name) {
-            true => Ok(()),
-            false => {
-                let advice = suggest(name, known.into_iter().unique());
-                Err(Error::BadInput(format!("there is no {kind} `{name}`; {advice}")))
-            }
-        };
-        for name in &self.variants {
-            unknown(
-                "variant",
-                name,
-                lanes.iter().flat_map(|it| it.spec.variants.keys()).collect(),
-            )?;
-        }
-        let wanted = |name: &String| self.variants.is_empty() || self.variants.contains(name);
-        lanes.retain(|lane| lane.spec.variants.keys().any(wanted));
-        for axis in self.set.keys() {
-            unknown("axis", axis, lanes.iter().flat_map(|it| it.spec.axes.keys()).collect())?;
-        }
-        for lane in &lanes {
-            let refuse =
-                |problem: Problem| Error::BadInput(format!("{}: {}", lane.name, problem.message));
-            self.gates
-                .values()
-                .try_for_each(|gate| lint::gate(gate, &lane.spec))
-                .map_err(refuse)?;
-            let axes = grid::selected_axes(&Rules::of(&lane.spec), &self.selection(lane));
-            lint::axes(&axes, lane.spec.variants.len()).map_err(refuse)?;
-        }
-        Ok(lanes)
-    }
-
-    fn selection(&self, lane: &LaneFile) -> Selection {
-        let spec = &lane.spec;
-        // `--set version=3` means the lane's own "3", even where that is written as text.
-        let as_declared = |axis: &String, value: &Value| {
-            spec.axes[axis]
-                .iter()
-                .find(|it| it.to_string() == value.to_string())
-                .unwrap_or(value)
-                .clone()
-        };
-        let set = self.set.iter().filter(|(axis, _)| spec.axes.contains_key(*axis));
-        let axes: Axes = set
-            .map(|(axis, values)| {
-                (axis.clone(), values.iter().map(|it| as_declared(axis, it)).collect())
-            })
-            .collect();
-        let variants = self.variants.iter().filter(|name| spec.variants.contains_key(*name));
-        let mut filter = if self.checking { spec.check.filter.clone() } else { Filter::default() };
-        filter.0.retain(|key, _| {
-            !axes.contains_key(key) && (key != VARIANT || self.variants.is_empty())
-        });
-        Selection { variants: variants.unique().cloned().collect(), axes, filter }
-    }
-}
 
 /// One lane in one tree, built and ready to measure.
 pub struct Plan {
@@ -101,6 +28,8 @@ pub struct Plan {
     /// The values of `{root}` and `{evidence}`.
     pub(crate) root: PathBuf,
     pub(crate) evidence: PathBuf,
+    /// On the old side of a comparison, the top of its tree and of today's.
+    pub(crate) stands_for: Option<[PathBuf; 2]>,
     pub(crate) typed: Typed,
     pub(crate) scrubber: Scrubber,
     /// The variants that could not be built or described.
@@ -118,10 +47,11 @@ impl Plan {
         file: LaneFile,
         request: &Request,
         root: &Path,
+        stands_for: Option<[PathBuf; 2]>,
         session: &Session,
     ) -> Result<Self> {
         let compare = file.spec.compare.clone();
-        let mut plan = Self::unbuilt(file, request, root)?;
+        let mut plan = Self { stands_for, ..Self::unbuilt(file, request, root)? };
         plan.evidence = compare.evidence.map_or(plan.evidence, |own| root.join(own));
         plan.complete(compare.build, request, session)
     }
@@ -162,6 +92,7 @@ impl Plan {
             scrubber: Scrubber::for_paths(root).with_environment(env),
             root: root.into(),
             evidence: std::env::current_exe()?,
+            stands_for: None,
             broken: HashMap::new(),
             selection,
             file,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use evidence_analysis::accepted::Accepted;
 use evidence_analysis::words::suggest;
+use rayon::prelude::*;
 
 use crate::lane_file::LaneFile;
 use crate::{Error, Result, store};
@@ -59,15 +60,24 @@ impl Project {
 
     /// The project's lanes, or the built-in ones where there is no `lanes/`.
     pub fn lane_names(&self) -> Result<Vec<String>> {
-        let folder = self.root.join("lanes");
-        if !folder.is_dir() {
+        if !self.has_lanes_folder() {
             return Ok(self.built_in.iter().map(|(name, _)| name.to_string()).collect());
         }
-        folders_with(&folder, LANE_FILE)
+        folders_with(&self.root.join("lanes"), LANE_FILE)
+    }
+
+    /// The first lane that cannot be read is the error.
+    pub fn lanes(&self, names: &[String]) -> Result<Vec<LaneFile>> {
+        let read: Vec<_> = names.par_iter().with_min_len(16).map(|name| self.lane(name)).collect();
+        read.into_iter().collect()
+    }
+
+    pub fn has_lanes_folder(&self) -> bool {
+        self.root.join("lanes").is_dir()
     }
 
     /// A lane file on disk wins over a built-in lane of the same name.
-    pub fn lane(&self, name: &str) -> Result<LaneFile> {
+    fn lane(&self, name: &str) -> Result<LaneFile> {
         let folder = self.lane_folder(name);
         let shown = Path::new("lanes").join(name).join(LANE_FILE);
         if is_plain_name(name) && is_there(&folder.join(LANE_FILE)) {
@@ -89,13 +99,13 @@ pub fn is_plain_name(name: &str) -> bool {
 }
 
 /// A dangling link or a file that may not be read is there, and reading it says what is wrong.
-pub(crate) fn is_there(path: &Path) -> bool {
+fn is_there(path: &Path) -> bool {
     let missing = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::NotADirectory);
     !path.symlink_metadata().is_err_and(|cause| missing(cause.kind()))
 }
 
 /// The sorted names of the folders in `parent` that hold `file`.
-pub(crate) fn folders_with(parent: &Path, file: &str) -> Result<Vec<String>> {
+fn folders_with(parent: &Path, file: &str) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in parent.read_dir().map_err(|cause| Error::reading(parent, cause))? {
         let entry = entry?;

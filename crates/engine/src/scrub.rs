@@ -69,8 +69,8 @@ impl Scrubber {
 }
 
 /// For text that becomes a name in a result, such as a command.
-pub fn without_home(text: &str) -> String {
-    Scrubber::for_paths(Path::new("")).scrub(text)
+pub fn without_private_text(text: &str) -> String {
+    Scrubber::for_paths(Path::new("")).with_environment(std::iter::empty()).scrub(text)
 }
 
 fn replace(text: &str, private: &str, stand_in: &str, whole: bool) -> String {

@@ -11,7 +11,7 @@ use evidence_harness::spec::{Program, Service, Variant};
 use crate::error::{Fault, Step};
 use crate::plan::{Plan, duration};
 use crate::scrub::Scrubber;
-use crate::session::LOCKED_VARIABLE;
+
 use crate::supervisor::{Job, Role, Supervisor, run_once};
 use crate::template::Names;
 use crate::{Session, interrupt, scratch};
@@ -167,45 +167,5 @@ impl Place<'_> {
     pub fn path(&self, template: &Option<String>) -> Step<Option<PathBuf>> {
         let filled = template.as_ref().map(|it| self.names.fill(it)).transpose();
         Ok(filled.map_err(Fault::BadInput)?.map(|path| self.plan.file.start_folder().join(path)))
-    }
-}
-
-impl Plan {
-    pub(crate) fn build_job(
-        &self,
-        program: &Program,
-        owner: Option<&Variant>,
-        session: &Session,
-    ) -> Step<Job> {
-        let names = self.fixed_names(session);
-        let shell = self.file.spec.shell || owner.is_some_and(|variant| variant.shell);
-        Ok(Job {
-            words: names.words(program, shell).map_err(Fault::BadInput)?,
-            // A variable that depends on a cell has no value yet.
-            env: self.env(owner, &names, session).into_iter().flatten().collect(),
-            folder: self.file.start_folder(),
-            ..Job::default()
-        })
-    }
-
-    fn fixed_names(&self, session: &Session) -> Names {
-        let paths = [("root", self.root.display()), ("evidence", self.evidence.display())];
-        let mut names = Names::from_iter(paths);
-        names.set("seed", session.provenance.seed);
-        names
-    }
-
-    fn env(
-        &self,
-        variant: Option<&Variant>,
-        names: &Names,
-        session: &Session,
-    ) -> Vec<Result<(String, String), String>> {
-        let written = self.file.spec.env.iter().chain(variant.into_iter().flat_map(|it| &it.env));
-        let locked = (LOCKED_VARIABLE.into(), session.root.to_string_lossy().into_owned());
-        written
-            .map(|(name, value)| Ok((name.clone(), names.fill(value)?)))
-            .chain([Ok(locked)])
-            .collect()
     }
 }

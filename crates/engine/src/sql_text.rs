@@ -29,7 +29,7 @@ fn pattern(pattern: &str) -> Regex {
 }
 
 pub(crate) fn normalise(statement: &str) -> String {
-    let (mut shape, mut rest) = (String::new(), statement);
+    let (mut shape, mut rest, mut in_list) = (String::new(), statement, false);
     while let Some(token) = TOKEN.captures(rest) {
         let text = token.get_match().as_str();
         rest = &rest[text.len()..];
@@ -39,7 +39,16 @@ pub(crate) fn normalise(statement: &str) -> String {
             rest = rest.split_once(text).map_or("", |(_, after)| after);
             shape += "?";
         } else {
-            shape += if token.name("value").is_some() { "?" } else { text };
+            if token.name("value").is_none() && text.starts_with(char::is_alphabetic) {
+                let is = |word: &str| text.eq_ignore_ascii_case(word);
+                in_list = is("VALUES") || is("IN") || is("LIKE") || (in_list && is("NULL"));
+            }
+            // SQLite and MySQL read double quotes as a string where a value belongs.
+            let is_string = text.starts_with('"')
+                && !rest.starts_with('.')
+                && !shape.ends_with('.')
+                && (in_list || shape.trim_end().ends_with(['=', '<', '>']));
+            shape += if is_string || token.name("value").is_some() { "?" } else { text };
         }
     }
     let shape = NEGATIVE.replace_all(shape.trim_matches([' ', ';']), "$1?");
@@ -74,6 +83,10 @@ mod tests {
             ("INSERT INTO \"t 2\" VALUES (1,'a'), (2,'b')", "INSERT INTO \"t 2\" VALUES (?, ...)"),
             ("/* user=ann */ SELECT E'a\\'b' || $x$ it's $x$ -- key", "SELECT ? || ?"),
             ("SELECT x'00ff' || 'cut off", "SELECT ? || ?"),
+            (
+                r#"UPDATE "t" SET "a" = "x@y", "b" = "u"."b" WHERE "c" IN ("p", "q") AND "d" LIKE "r""#,
+                r#"UPDATE "t" SET "a" = ?, "b" = "u"."b" WHERE "c" IN (?, ...) AND "d" LIKE ?"#,
+            ),
         ] {
             assert_eq!(normalise(statement), shape);
         }

@@ -37,21 +37,23 @@ pub const FAMILIES: [(Call, &str); 4] = [
     (Call::Sync, "fs.sync"),
 ];
 
+const NOT_ON_FILES: [&str; 3] = [SPAWN, CONNECT, ROUND_TRIPS];
+
+pub fn file_counters() -> impl Iterator<Item = &'static str> {
+    FAMILIES.into_iter().map(|(_, name)| name).chain([BYTES_READ, BYTES_WRITTEN])
+}
+
 /// The counters that need no declaration, apart from `sql.statements`.
 pub fn counters() -> impl Iterator<Item = &'static str> {
-    FAMILIES.into_iter().map(|(_, name)| name).chain([
-        BYTES_READ,
-        BYTES_WRITTEN,
-        SPAWN,
-        CONNECT,
-        ROUND_TRIPS,
-    ])
+    file_counters().chain(NOT_ON_FILES)
 }
 
 /// What to observe besides the standard counters.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Watch {
     pub filters: Vec<PathFilter>,
+    /// Whether to count file calls. They are most of a program's calls, and so of the slowdown.
+    pub files: bool,
     /// The program is a server, so statements that it receives count too.
     pub is_service: bool,
 }
@@ -62,6 +64,8 @@ pub struct PathFilter {
     /// Empty for every family.
     pub calls: Vec<Call>,
     pub under: Option<PathBuf>,
+    /// Whether a zero under a path that does not exist is no count at all.
+    pub must_exist: bool,
 }
 
 /// What happened in one region.
@@ -76,7 +80,8 @@ pub struct Observed {
 
 impl Watch {
     fn counters(&self) -> impl Iterator<Item = String> {
-        counters().map(Into::into).chain(self.filters.iter().map(|filter| filter.counter.clone()))
+        let standard = file_counters().filter(|_| self.files).chain(NOT_ON_FILES);
+        standard.map(Into::into).chain(self.filters.iter().map(|filter| filter.counter.clone()))
     }
 
     fn all_absent(&self, reason: &str) -> Observed {

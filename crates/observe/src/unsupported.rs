@@ -7,10 +7,6 @@ use crate::{Observed, Watch};
 pub struct Filter;
 
 impl Filter {
-    pub fn build() -> Self {
-        Self
-    }
-
     pub fn install(&self) -> bool {
         false
     }
@@ -23,6 +19,10 @@ impl Observer {
 
     pub fn new(watch: Watch) -> Self {
         Self(watch)
+    }
+
+    pub fn filter(&self) -> Filter {
+        Filter
     }
 
     pub fn attach(&mut self, _child: Pid) -> bool {

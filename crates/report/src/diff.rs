@@ -25,6 +25,7 @@ pub fn verdict_of(ratio: &Ratio) -> String {
         Some(change) => {
             format!("inconclusive, could see {}", words::change(1.0 + change).replace('+', "±"))
         }
+        None if ratio.ci.is_none() => "inconclusive from one run".into(),
         None => name_of(&ratio.verdict),
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use evidence_analysis::words::suggest;
-use pulldown_cmark::{Event, Options, Parser};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 const OPTIONS: [&str; 2] = ["table", "plot"];
 
@@ -34,6 +34,13 @@ pub fn markers(document: &str) -> Result<Vec<Marker>, Mistake> {
         (marker.line, "this marker is never closed; add `<!-- /evidence -->`".to_string())
     };
     for (event, span) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
+        if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) = event
+            && span.end == body.len()
+            && swallows_a_marker(&body[span.clone()])
+        {
+            let line = line + body[counted..span.start].matches('\n').count();
+            return Err((line, "this code block hides a marker and never ends; close it".into()));
+        }
         let (Event::Html(html) | Event::InlineHtml(html)) = &event else { continue };
         let Some(comment) = html.trim().strip_prefix("<!--").map(str::trim_start) else { continue };
         if !["evidence:", "/evidence"].iter().any(|word| comment.starts_with(word)) {
@@ -78,6 +85,12 @@ pub fn markers(document: &str) -> Result<Vec<Marker>, Mistake> {
         }
     }
     open.map_or(Ok(markers), |marker| Err(unclosed(marker)))
+}
+
+/// Whether a fenced block holds a marker, and has no closing fence.
+fn swallows_a_marker(block: &str) -> bool {
+    let fence = &block[..block.len() - block.trim_start_matches(['`', '~']).len()];
+    block.contains("<!-- evidence:") && !block.trim_end().ends_with(fence)
 }
 
 impl Marker {
@@ -157,6 +170,7 @@ mod tests {
         for broken in [
             "<!-- evidence: a.json -->",
             "<!-- /evidence -->",
+            "```sh\n\n<!-- evidence: a.json -->\n<!-- /evidence -->",
             "x <!-- evidence: a.json -->",
             "<!-- evidence: a.json tabel=t -->",
         ] {

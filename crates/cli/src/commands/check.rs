@@ -1,15 +1,17 @@
 use std::path::PathBuf;
 
 use evidence_analysis::accepted::Accepted;
-use evidence_analysis::gates::{ACCEPTED_COUNTS, answers_differ, require_a_verdict};
-use evidence_analysis::{Cell, Finding, GateResult, GateStatus, LaneResult, Status, judge, words};
+use evidence_analysis::gates::require_a_verdict;
+use evidence_analysis::{DEFAULT_SEED, LaneResult, Status, judge, words};
 use evidence_engine::lane_file::LaneFile;
-use evidence_engine::plan::{Plan, Request};
+use evidence_engine::plan::Plan;
 use evidence_engine::project::Project;
-use evidence_engine::{Result, Session, measure, store};
+use evidence_engine::request::Request;
+use evidence_engine::{Result, measure, store};
 use evidence_report::tables;
 use itertools::Itertools;
 
+use super::lanes;
 use crate::options::{self, Select};
 use crate::output;
 
@@ -36,108 +38,69 @@ pub struct Args {
     select: Select,
 }
 
-enum Task {
-    Count(LaneFile),
-    Rejudge(LaneFile, Box<LaneResult>),
-    /// Accepted counts whose lane is gone.
-    Orphan(String),
-}
-
 pub fn execute(args: Args) -> Result<Status> {
     let project = options::project()?;
-    let request = Request { checking: true, ..args.select.request()? };
-    let tasks = tasks(&args, &project, &request)?;
-    let session = output::session(&project.root, args.select.sweep.seed)?;
-    super::each_lane(tasks, args.json, |task| {
-        let (mut result, file) = match task {
-            Task::Count(file) => (count(&args, file.clone(), &project, &request, &session)?, file),
-            Task::Rejudge(file, mut saved) => {
-                saved.adopt(Plan::rules_of(file.clone(), &session)?);
-                super::judge_with(&mut saved, project.accepted(&file.name)?, args.strict);
-                (*saved, file)
-            }
-            Task::Orphan(name) => {
-                let result = orphan(name, &session);
-                return super::show(&result, None, Vec::new, args.json).map(|()| result);
-            }
-        };
-        if result.timing.is_none() {
-            require_a_verdict(&mut result);
-        }
-        super::show(
-            &result,
-            Some(&file),
-            || tables::overview(&result).into_iter().collect(),
-            args.json,
-        )
-        .map(|()| result)
-    })
-}
-
-fn tasks(args: &Args, project: &Project, request: &Request) -> Result<Vec<Task>> {
     if !args.from.is_empty() {
-        let saved = args.from.iter().map(|path| store::load_finished(path)).flatten_ok();
-        return saved
-            .map(|result| {
-                result.and_then(|it| Ok(Task::Rejudge(project.lane(&it.lane)?, it.into())))
-            })
-            .collect();
+        return rejudge(&args, &project);
     }
-    let orphans =
-        if args.select.lanes.is_empty() { project.orphaned_counts()? } else { Vec::new() };
-    let lanes = match orphans.is_empty() || !project.lane_names()?.is_empty() {
-        true => args.select.lanes(project, request)?,
-        false => Vec::new(),
-    };
-    Ok(lanes.into_iter().map(Task::Count).chain(orphans.into_iter().map(Task::Orphan)).collect())
-}
-
-fn count(
-    args: &Args,
-    file: LaneFile,
-    project: &Project,
-    request: &Request,
-    session: &Session,
-) -> Result<LaneResult> {
-    let path = project.counts_file(&file.name);
-    let mut accepted = project.accepted(&file.name)?;
-    let mut result = measure(&[&Plan::new(file, request, session)?], None, session)?.remove(0);
-    if args.accept {
-        output::clear_progress();
-        if result.status != Status::Interrupted
-            && result.cells.iter().all(Cell::is_ok)
-            && !answers_differ(&result)
-        {
-            let updated = Accepted::of(&result, accepted.take());
-            store::save(accepted.insert(updated), &[&path])?;
-            let shown = path.strip_prefix(&project.root).unwrap_or(&path).display();
-            eprintln!(
-                "Accepted {} in {shown}. Commit that file.",
-                words::plural(result.cells.len(), "cell")
-            );
-        } else {
-            eprintln!(
-                "Nothing was accepted for {}: every cell must first run and give the right answer.",
-                result.lane
-            );
+    let request = Request { checking: true, ..args.select.request()? };
+    let (files, orphans) = args.select.lanes_and_orphans(&project, &request)?;
+    let session = output::session(&project.root, args.select.sweep.seed)?;
+    let counted = files.into_iter().map(|file| {
+        let mut accepted = project.accepted(&file.name)?;
+        let plan = Plan::new(file, &request, &session)?;
+        let mut result = measure(&[&plan], None, &session)?.remove(0);
+        if args.accept {
+            accepted = accept(&mut result, accepted, &project)?;
         }
-    }
-    super::judge_with(&mut result, accepted, args.strict);
-    Ok(result)
+        finish(result, accepted, &plan.file, &args)
+    });
+    let gone = orphans.iter().map(|name| lanes::orphan(name, &session, args.json));
+    lanes::conclude(counted.chain(gone), args.json)
 }
 
-fn orphan(lane: String, session: &Session) -> LaneResult {
-    let message = format!(
-        "the lane `{lane}` has accepted counts but no longer exists; move or remove results/{lane}/counts.json"
-    );
-    let (name, rule) = (ACCEPTED_COUNTS.into(), "the lane exists".into());
-    let gate = GateResult {
-        name,
-        status: GateStatus::Fail,
-        rule,
-        findings: vec![Finding::new(GateStatus::Fail, "", message)],
-    };
-    let mut result = session.blank_result(&lane);
-    judge(&mut result, Some(gate), false);
-    result
+fn rejudge(args: &Args, project: &Project) -> Result<Status> {
+    let saved = args.from.iter().map(|path| store::load_finished(path)).flatten_ok();
+    let saved: Vec<LaneResult> = saved.try_collect()?;
+    let files = project.lanes(&saved.iter().map(|result| result.lane.clone()).collect_vec())?;
+    let session = output::session(&project.root, DEFAULT_SEED)?;
+    let judged = saved.into_iter().zip(files).map(|(mut result, file)| {
+        result.adopt(Plan::rules_of(file.clone(), &session)?);
+        finish(result, project.accepted(&file.name)?, &file, args)
+    });
+    lanes::conclude(judged, args.json)
+}
+
+fn finish(
+    mut result: LaneResult,
+    accepted: Option<Accepted>,
+    file: &LaneFile,
+    args: &Args,
+) -> Result<LaneResult> {
+    lanes::judge_with(&mut result, accepted, args.strict);
+    if result.timing.is_none() {
+        require_a_verdict(&mut result);
+    }
+    let overview = || tables::overview(&result).into_iter().collect();
+    lanes::show(&result, Some(file), overview, args.json).map(|()| result)
+}
+
+/// The counts that hold from now on. Those that break one of the lane's own gates never do.
+fn accept(
+    result: &mut LaneResult,
+    earlier: Option<Accepted>,
+    project: &Project,
+) -> Result<Option<Accepted>> {
+    output::clear_progress();
+    judge(result, None, false);
+    if result.status != Status::Pass {
+        eprintln!("Nothing was accepted for {}: its cells and gates must pass first.", result.lane);
+        return Ok(earlier);
+    }
+    let (accepted, path) = (Accepted::of(result, earlier), project.counts_file(&result.lane));
+    store::save(&accepted, &[&path])?;
+    let shown = path.strip_prefix(&project.root).unwrap_or(&path).display();
+    let cells = words::plural(result.cells.len(), "cell");
+    eprintln!("Accepted {cells} in {shown}. Commit that file.");
+    Ok(Some(accepted))
 }

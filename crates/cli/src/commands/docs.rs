@@ -5,7 +5,7 @@ use evidence_analysis::words::plural;
 use evidence_analysis::{LaneResult, Status};
 use evidence_engine::{Error, Result, store};
 use evidence_report::document::{self, Marker};
-use evidence_report::{markdown, tables, terminal};
+use evidence_report::{markdown, plot, tables, terminal};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use similar::TextDiff;
@@ -56,6 +56,7 @@ pub fn execute(args: Args) -> Result<Status> {
             output::print(&diff.unified_diff().header(&name, &name).to_string())?;
         } else {
             store::write_atomically(path, new.as_bytes())?;
+            eprintln!("Wrote {}.", path.display());
         }
     }
     let (status, summary) = match (stale.len(), args.check) {
@@ -109,6 +110,11 @@ impl Generator {
         }
         let path = document.with_file_name(name);
         let old = if path.exists() { store::read_text(&path, MAX_BYTES)? } else { String::new() };
+        if !old.trim().is_empty() && !plot::is_ours(&old) {
+            return Err(Error::BadInput(format!(
+                "{name} is not a plot that evidence drew; choose another name, or remove the file"
+            )));
+        }
         let mut new = curve(result, marker.table.as_deref())?;
         if old.ends_with("\r\n") {
             new = new.replace('\n', "\r\n");

@@ -18,8 +18,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<Status> {
     let project = options::project()?;
-    let lanes: Vec<LaneFile> =
-        project.lane_names()?.iter().map(|name| project.lane(name)).try_collect()?;
+    let lanes = project.lanes(&project.lane_names()?)?;
     if args.json {
         let line = |lane: &LaneFile| {
             let about = serde_json::json!({

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use evidence_analysis::words::suggest;
-use evidence_analysis::{LaneResult, Status};
+use evidence_analysis::{Cell, LaneResult, Status};
 use evidence_engine::{Error, Result, store};
 use evidence_report::{exports, html, markdown, plot, tables};
 use itertools::Itertools;
@@ -41,6 +41,12 @@ enum Format {
 pub fn execute(args: Args) -> Result<Status> {
     let results: Vec<LaneResult> =
         args.results.iter().map(|path| store::load_all(path)).flatten_ok().try_collect()?;
+    // These formats cannot say that something went wrong, and an empty upload would look fine.
+    if matches!(args.format, Format::Bencher | Format::GithubAction)
+        && !results.iter().flat_map(|result| &result.cells).any(Cell::is_ok)
+    {
+        return Err(Error::BadInput("no cell was measured; run the lane again".into()));
+    }
     output::print(&match args.format {
         Format::Markdown => results.iter().map(markdown::report).join("\n"),
         Format::Html => html::page(&results),

@@ -1,10 +1,12 @@
-use evidence_analysis::{LaneResult, Status};
-use evidence_engine::plan::{Plan, Request};
+use evidence_analysis::{Cell, LaneResult, Status};
+use evidence_engine::plan::Plan;
 use evidence_engine::project::is_plain_name;
+use evidence_engine::request::Request;
 use evidence_engine::{Result, measure, store};
 use evidence_report::tables;
 use itertools::Itertools;
 
+use super::lanes;
 use crate::options::{self, ExtraGates, Select, TimingOptions};
 use crate::output;
 
@@ -43,27 +45,34 @@ fn parse_name(typed: &str) -> std::result::Result<String, String> {
 pub fn execute(args: Args) -> Result<Status> {
     let project = options::project()?;
     let request = Request { gates: args.gates.named(), ..args.select.request()? };
-    let lanes = args.select.lanes(&project, &request)?;
+    let (files, orphans) = args.select.lanes_and_orphans(&project, &request)?;
     let targets = |lane: &str| {
         let names = [LATEST].into_iter().chain(args.save.as_deref());
         names.map(|name| project.results_folder(lane).join(format!("{name}.json"))).collect_vec()
     };
-    for path in lanes.iter().flat_map(|lane| targets(&lane.name)) {
+    for path in files.iter().flat_map(|file| targets(&file.name)) {
         store::ensure_replaceable::<LaneResult>(&path)?;
     }
     let session = output::session(&project.root, args.select.sweep.seed)?;
-    super::each_lane(lanes, args.json, |lane| {
-        let accepted = project.accepted(&lane.name)?;
-        let plan = Plan::new(lane, &request, &session)?;
+    let measured = files.into_iter().map(|file| {
+        let accepted = project.accepted(&file.name)?;
+        let plan = Plan::new(file, &request, &session)?;
         let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-        super::judge_with(&mut result, accepted, args.timing.strict);
+        lanes::judge_with(&mut result, accepted, args.timing.strict);
         let mut paths = targets(&result.lane);
+        // A run that broke off must not take the place of good evidence.
+        let is_broken = !result.cells.iter().all(Cell::is_ok);
         if result.status == Status::Interrupted {
             paths.truncate(1);
+        } else if is_broken && paths.get(1).is_some_and(|saved| saved.exists()) {
+            paths.truncate(1);
+            output::clear_progress();
+            eprintln!("Some cells were not measured, so the saved result was left as it was.");
         }
         let saved = store::save(&result, &paths);
-        super::show(&result, Some(&plan.file), || tables::all(&result), args.json)
-            .and(saved)
-            .map(|()| result)
-    })
+        let shown = lanes::show(&result, Some(&plan.file), || tables::all(&result), args.json);
+        shown.and(saved).map(|()| result)
+    });
+    let gone = orphans.iter().map(|name| lanes::orphan(name, &session, args.json));
+    lanes::conclude(measured.chain(gone), args.json)
 }

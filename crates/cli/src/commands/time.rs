@@ -2,8 +2,9 @@ use std::path::Path;
 
 use evidence_analysis::{Status, judge, words};
 use evidence_engine::lane_file::LaneFile;
-use evidence_engine::plan::{Plan, Request};
+use evidence_engine::plan::Plan;
 use evidence_engine::project::{LANE_FILE, Project};
+use evidence_engine::request::Request;
 use evidence_engine::template::{FIXED_NAMES, PLACEHOLDER};
 use evidence_engine::{Error, Result, measure};
 use evidence_harness::spec::{LaneSpec, Program, Variant};
@@ -17,7 +18,7 @@ use crate::{github, output, scaffold};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   evidence time 'gzip -c README.md' 'gzip -1 -c README.md'
-  evidence time 'seq {n}' --set n=1e4,1e5,1e6
+  evidence time 'seq {size}' --set size=1e4,1e5,1e6
   evidence time --count 'git status'")]
 pub struct Args {
     /// The first is the baseline. {AXIS} and {scratch} are filled in
@@ -73,22 +74,20 @@ pub fn execute(args: Args) -> Result<Status> {
     let lane =
         LaneFile::from_spec(args.save_lane.as_deref().unwrap_or("time"), spec(&args)?, &folder)?;
     let session = output::session(&project.root, args.sweep.seed)?;
-    super::each_lane(vec![lane], args.json, |lane| {
-        let plan = Plan::new(lane, &Request::default(), &session)?;
-        let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-        judge(&mut result, None, args.timing.strict);
-        output::clear_progress();
-        match args.json {
-            true => output::json_line(&result)?,
-            false => output::print(&github::defuse(
-                race::for_terminal(&result, args.count) + &terminal::judgement(&result) + "\n",
-            ))?,
-        }
-        if let Some(name) = args.save_lane.as_ref().filter(|_| result.status <= Status::Fail) {
-            save(&project, name, plan.file.spec, &folder)?;
-        }
-        Ok(result)
-    })
+    let plan = Plan::new(lane, &Request::default(), &session)?;
+    let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
+    judge(&mut result, None, args.timing.strict);
+    output::clear_progress();
+    match args.json {
+        true => output::json_line(&result)?,
+        false => output::print(&github::defuse(
+            race::for_terminal(&result, args.count) + &terminal::judgement(&result) + "\n",
+        ))?,
+    }
+    if let Some(name) = args.save_lane.as_ref().filter(|_| result.status <= Status::Fail) {
+        save(&project, name, plan.file.spec, &folder)?;
+    }
+    output::conclude(&[result], args.json)
 }
 
 fn spec(args: &Args) -> Result<LaneSpec> {
@@ -110,7 +109,7 @@ fn spec(args: &Args) -> Result<LaneSpec> {
     };
     let mut variants = IndexMap::new();
     for (number, line) in args.commands.iter().enumerate() {
-        let name = evidence_engine::without_home(args.names.get(number).unwrap_or(line));
+        let name = evidence_engine::without_private_text(args.names.get(number).unwrap_or(line));
         let name =
             if variants.contains_key(&name) { format!("{name} ({})", number + 1) } else { name };
         let (stdin, exit_codes) = (args.stdin.clone(), args.exit_codes.clone());

@@ -5,6 +5,7 @@ use evidence_analysis::words::plural;
 use evidence_engine::lane_file::LaneFile;
 use evidence_engine::{Error, Result, store};
 use evidence_report::terminal;
+use rayon::prelude::*;
 
 use crate::output;
 
@@ -21,8 +22,9 @@ pub fn execute(args: Args) -> Result<Status> {
         return Err(Error::reading(missing, "there is no such file; give a result or a lane.toml"));
     }
     let mut invalid = 0;
-    for path in &args.files {
-        match validate(path) {
+    let outcomes: Vec<_> = args.files.par_iter().with_min_len(16).map(|it| validate(it)).collect();
+    for (path, outcome) in args.files.iter().zip(outcomes) {
+        match outcome {
             Ok(()) => output::print(&format!("valid    {}\n", path.display()))?,
             Err(why) => {
                 invalid += 1;

@@ -87,6 +87,17 @@ fn a_small_command_after_a_large_one_has_its_own_peak_memory() {
 }
 
 #[test]
+fn a_supervisor_is_reused_and_carries_no_output_over() {
+    let sandbox = command(
+        "shell = true\naxes.n = [1, 2, 3]",
+        "command = 'echo $PPID >> parents; echo said {n} >&2; test {n} -lt 3'",
+    );
+    sandbox.run("check").exits(3).says("said 3").omits("said 2");
+    let parents = sandbox.read("lanes/demo/parents");
+    assert_eq!(parents.lines().collect::<std::collections::HashSet<_>>().len(), 1);
+}
+
+#[test]
 fn a_flood_of_output_blocks_nothing_and_fits_in_little_memory() {
     let sandbox = command(
         "shell = true",
@@ -103,6 +114,10 @@ fn a_service_is_up_beside_its_cell_and_ends_with_it() {
         command(&format!("shell = true\n{service}"), "command = 'grep -c {port} {scratch}/{port}'");
     sandbox.run("run --runs 2").exits(0);
     assert_eq!(sandbox.survivors(), [0; 0]);
+    command("service = { command = 'sleep 600', ready = '/health' }", "command = 'true'")
+        .run("check")
+        .exits(3)
+        .says("the `ready` command `/health` could not start");
     sandbox.edit("lanes/demo/lane.toml", "echo $$ >> pids;", "echo port taken; exit 7;");
     sandbox.run("run").exits(3).says("the service exited with code 7 port taken");
 }

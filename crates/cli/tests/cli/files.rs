@@ -13,6 +13,24 @@ fn save_keeps_a_copy_and_refuses_reserved_names_and_paths() {
 }
 
 #[test]
+fn a_broken_run_replaces_no_saved_result_and_exports_nothing() {
+    let sandbox = Sandbox::scripted("", "");
+    sandbox.run("run --runs 1 --save release").exits(0);
+    let good = sandbox.read("results/demo/release.json");
+    sandbox.script("on_setup() { exit 4; }");
+    sandbox.run("run --save release").exits(3).says("left as it was");
+    assert_eq!(sandbox.read("results/demo/release.json"), good);
+    sandbox.run("report results/demo/latest.json --format bencher").exits(2).says("no cell");
+}
+
+#[test]
+fn a_timed_command_is_named_without_environment_values() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("time 'true hunter2hunter2' --runs 1 --json");
+    Outcome::of(command.env("TOKEN", "hunter2hunter2")).says("true $TOKEN").omits("hunter2");
+}
+
+#[test]
 fn a_result_from_a_newer_version_is_refused_and_never_overwritten() {
     let sandbox = Sandbox::scripted("", "");
     let newer = r#"{"schema": "evidence.result/2", "lane": "demo"}"#;

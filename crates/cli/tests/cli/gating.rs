@@ -59,7 +59,24 @@ fn whatever_is_renamed_or_changed_fails_by_name() {
         .says("b n=1: it has accepted counts, but the lane no longer has it")
         .says("c n=1: this cell is new");
     std::fs::rename(sandbox.root.join("lanes/demo"), sandbox.root.join("lanes/other")).unwrap();
-    sandbox.run("check").exits(1).says("the lane `demo` has accepted counts but no longer exists");
+    for line in ["check", "run --runs 1"] {
+        sandbox.run(line).exits(1).says("the lane `demo` has accepted counts but no longer exists");
+    }
+}
+
+#[test]
+fn counts_that_break_a_gate_are_not_accepted() {
+    let sandbox = Sandbox::scripted("gates.none = { metric = 'ops', max = 0 }", "");
+    sandbox.run("check --accept").exits(1).says("Nothing was accepted");
+    assert!(!sandbox.has("results"));
+}
+
+#[test]
+fn only_a_seed_that_the_user_chose_skips_accepted_counts() {
+    let sandbox = accepted("");
+    sandbox.run("check --seed 2").exits(0).says("skipped accepted_counts");
+    sandbox.run("check --seed 2 --accept").exits(0);
+    sandbox.run("check").exits(3).says("accepted with --seed 2");
 }
 
 #[test]

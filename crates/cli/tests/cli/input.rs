@@ -91,4 +91,5 @@ fn the_root_is_the_nearest_folder_with_lanes() {
             .exits(0);
     assert_eq!(listed.json()["name"], "demo");
     Sandbox::new().run("list").exits(0).says("long_context_cost");
+    Sandbox::new().run("check --variant none").exits(2).says("these are the built-in lanes");
 }

@@ -60,7 +60,8 @@ fn by_strace(sandbox: &Sandbox, command: &[&str]) -> Value {
     strace
         .args(["-ff", "-o", "../trace", "-e", "inject=io_uring_setup:error=ENOSYS"])
         .args(command);
-    Outcome::of(strace.current_dir(&folder).env("PWD", &folder)).exits(0);
+    strace.current_dir(&folder).env("PWD", &folder).env("MALLOC_ARENA_MAX", "1");
+    Outcome::of(&mut strace).exits(0);
     let logs =
         std::fs::read_dir(sandbox.root.join("lanes")).unwrap().flatten().map(|entry| entry.path());
     let log: String = logs
@@ -171,6 +172,32 @@ fn filters_follow_relative_paths_descriptors_and_links() {
         .exits(1)
         .says("2 × {root}/lanes/demo/data/a")
         .says("data/a was mapped into memory");
+}
+
+#[test]
+fn a_filter_on_a_path_that_does_not_exist_is_never_a_silent_zero() {
+    let lane = |under: &str| {
+        Sandbox::with_lane(&format!(
+            "variants.a.command = 'cat lane.toml'\ncounters.reads.under = '{under}'\n\
+             gates.g = {{ metric = 'reads', max = 0 }}"
+        ))
+    };
+    lane("lane.toml").run("check").exits(1);
+    lane("dta").run("check").exits(3).says("{root}/lanes/demo/dta does not exist");
+    lane("{scratch}/out").run("check").exits(0).says("{scratch}/out, which does not exist");
+}
+
+#[test]
+fn file_calls_are_followed_only_for_a_lane_that_names_one() {
+    let sandbox = Sandbox::with_lane(
+        "variants.a.command = ['sh', '-c', 'cat lane.toml | cat']\n\
+         gates.g = { metric = 'proc.spawn', equals = 2 }",
+    );
+    assert_eq!(
+        cell(&sandbox)["counters"],
+        json!({ "proc.spawn": 2, "net.connect": 0, "net.round_trips": 0 })
+    );
+    sandbox.run("run --runs 1 --gate 'fs.open == 0'").exits(1).says("a: fs.open is");
 }
 
 #[test]

@@ -109,7 +109,9 @@ fn a_document_keeps_its_line_ends_permissions_and_link() {
 #[test]
 fn a_bad_marker_or_result_is_refused_with_its_line() {
     let sandbox = measured();
+    sandbox.write("logo.svg", "<svg>mine</svg>");
     for (from, to, cause) in [
+        ("curve.svg", "logo.svg", "not a plot that evidence drew"),
         ("table=results", "table=resluts", "README.md:3: demo has no table"),
         ("curve.svg", "../x.svg", "README.md:7:"),
     ] {

@@ -2,6 +2,7 @@
 
 use nix::sys::signal::Signal;
 
+use crate::needs::available;
 use crate::sandbox::*;
 
 fn git(sandbox: &Sandbox, line: &str) -> String {
@@ -50,6 +51,9 @@ fn compare(sandbox: &Sandbox, line: &str) -> Outcome {
 
 #[test]
 fn each_kind_of_regression_exits_1_and_the_old_build_is_reused() {
+    if !available("git") {
+        return;
+    }
     let sandbox = repository();
     compare(&sandbox, "base").exits(0).says("4 unchanged");
     sandbox.write(
@@ -76,6 +80,9 @@ fn each_kind_of_regression_exits_1_and_the_old_build_is_reused() {
 
 #[test]
 fn three_dots_mean_the_merge_base() {
+    if !available("git") {
+        return;
+    }
     let sandbox = repository();
     git(&sandbox, "checkout --quiet -b other");
     sandbox.write("code.sh", "answer() { echo other; }");
@@ -88,11 +95,14 @@ fn three_dots_mean_the_merge_base() {
 
 #[test]
 fn todays_lane_is_laid_over_the_old_one_unless_it_is_the_code_under_test() {
+    if !available("git") {
+        return;
+    }
     let sandbox = repository();
     sandbox.script(". ../../code.sh; answer() { echo new; }");
     compare(&sandbox, "base").exits(2).says("very same files").says("under_test");
     sandbox.write("code.sh", "# changed");
-    compare(&sandbox, "base --runs 1").exits(0);
+    compare(&sandbox, "base --runs 1").exits(0).says("Both sides run today's lanes/demo/script.sh");
     sandbox.edit("lanes/demo/lane.toml", "axes.n", "compare.under_test = true\naxes.n");
     compare(&sandbox, "base --runs 1").exits(1).says("the answer changed");
 
@@ -106,7 +116,38 @@ fn todays_lane_is_laid_over_the_old_one_unless_it_is_the_code_under_test() {
 }
 
 #[test]
+fn search_paths_into_the_tree_lead_to_each_side_and_a_written_path_is_refused() {
+    if !available("git") {
+        return;
+    }
+    let sandbox = Sandbox::scripted("env.DATA = '{root}'", ". \"$CODE_PATH/code.sh\"");
+    sandbox.write("src/code.sh", "");
+    git(&sandbox, "init --quiet");
+    commit(&sandbox);
+    sandbox.write("src/code.sh", r#"counters() { echo '"ops": {"total": 2}'; }"#);
+    Outcome::of(command(&sandbox, "HEAD --runs 1").env("CODE_PATH", sandbox.root.join("src")))
+        .exits(1)
+        .says("ops went from 1 to 2");
+    sandbox.edit("lanes/demo/lane.toml", "{root}", sandbox.root.to_str().unwrap());
+    compare(&sandbox, "HEAD").exits(2).says("the very same program");
+}
+
+#[test]
+fn a_gated_counter_that_neither_side_could_see_is_an_error() {
+    if !available("git") {
+        return;
+    }
+    let sandbox = repository();
+    let rules = "counters.reads.under = 'dta'\ngates.g = { metric = 'reads', max = 0 }\naxes.n";
+    sandbox.edit("lanes/demo/lane.toml", "axes.n", rules);
+    compare(&sandbox, "base --runs 1").exits(3).says("`reads` is absent on both sides");
+}
+
+#[test]
 fn a_failed_old_build_exits_3_and_a_shallow_clone_2() {
+    if !available("git") {
+        return;
+    }
     let sandbox = repository();
     sandbox.write("code.sh", "echo does not compile >&2; exit 1");
     commit(&sandbox);
@@ -118,6 +159,9 @@ fn a_failed_old_build_exits_3_and_a_shallow_clone_2() {
 
 #[test]
 fn ctrl_c_leaves_the_tree_index_stash_and_worktrees_as_they_were() {
+    if !available("git") {
+        return;
+    }
     let sandbox = repository();
     sandbox.write("code.sh", "# stashed");
     git(&sandbox, "stash --quiet");

@@ -145,6 +145,17 @@ fn every_language_conforms_and_one_lane_can_mix_them() {
 }
 
 #[test]
+fn a_region_that_leaves_its_work_to_a_generator_is_refused() {
+    if available("python3") && available("node") {
+        let python = "from evidence_lane import serve\n\
+            serve(setup=id, measure=lambda *_: (n for n in [1]), answer=lambda _, it: list(it))";
+        let node = "import { serve } from './evidence_lane.mjs';\n\
+            serve({ setup() {}, *measure() { yield 1; }, answer: (_, it) => [...it] });";
+        with_helpers("", python, node).run("check").exits(3).says("a list").says("an array");
+    }
+}
+
+#[test]
 fn a_watched_connection_counts_top_level_statements_alike_in_python_and_node() {
     let Some(modules) = node_modules().filter(|_| python_module("sqlite3")) else { return };
     let schema = "PRAGMA foreign_keys = ON; CREATE TABLE t(a PRIMARY KEY); CREATE VIRTUAL TABLE words USING fts5(a); \

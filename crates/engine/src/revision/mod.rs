@@ -6,9 +6,12 @@ mod overlay;
 
 use std::path::{Path, PathBuf};
 
+use evidence_analysis::diff::shared_cells;
+
 use crate::lane_file::LaneFile;
-use crate::plan::{Plan, Request};
+use crate::plan::Plan;
 use crate::project::LANE_FILE;
+use crate::request::Request;
 use crate::{Error, Result, Session};
 use git::Repository;
 
@@ -43,7 +46,8 @@ impl Revision {
         let lane = Path::new("lanes").join(&file.name);
         let overlay = overlay::choose(self, &file, &self.prefix.join(&lane))?;
         session.progress(&format!("{}: checking out {:.8}", file.name, self.commit), 0, 0);
-        let root = cache::tree(self, overlay.as_deref().unwrap_or_default())?.join(&self.prefix);
+        let tree = cache::tree(self, overlay.as_deref().unwrap_or_default())?;
+        let root: PathBuf = tree.components().chain(self.prefix.components()).collect();
         let (folder, shown) = (
             root.join(&lane),
             Path::new(&format!("{:.8}:{}", self.commit, lane.display())).join(LANE_FILE),
@@ -60,14 +64,10 @@ impl Revision {
                 *values = file.spec.axes.get(axis).unwrap_or(values).clone();
             }
         }
-        let old = Plan::for_side(old, request, &root, session)?;
-        let new = Plan::for_side(file, request, &session.root, session)?;
-        if evidence_analysis::diff::shared_cells(
-            &old.blank_result(session),
-            &new.blank_result(session),
-        )
-        .is_empty()
-        {
+        let tops = [tree, self.repository.top.clone()];
+        let old = Plan::for_side(old, request, &root, Some(tops), session)?;
+        let new = Plan::for_side(file, request, &session.root, None, session)?;
+        if shared_cells(&old.blank_result(session), &new.blank_result(session)).is_empty() {
             let name = &new.file.name;
             return Err(Error::BadInput(format!(
                 "the two sides of {name} share no cell; compare with a later revision"

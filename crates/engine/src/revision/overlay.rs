@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use evidence_analysis::words::some_of;
+
 use super::Revision;
 use crate::lane_file::LaneFile;
 use crate::project::LANE_FILE;
@@ -33,7 +35,8 @@ pub(super) fn choose(
             .filter(|line| !line.starts_with("#:schema"))
             .any(|line| WAYS_OUT.iter().any(|way| line.contains(way)))
     };
-    if under_test.is_none() && edited.iter().any(|path| !path.ends_with(LANE_FILE)) {
+    let edited: Vec<_> = edited.iter().filter(|path| !path.ends_with(LANE_FILE)).collect();
+    if under_test.is_none() && !edited.is_empty() {
         if !repository.files(folder)?.iter().any(reaches_out) {
             return Ok(None);
         }
@@ -48,6 +51,10 @@ pub(super) fn choose(
                 file.name
             )));
         }
+        eprintln!(
+            "Both sides run today's {}. If that is code under test, set `under_test = true` in [compare].",
+            some_of(edited.iter().map(|path| path.display()), 3)
+        );
     }
     Ok(Some(changed))
 }
@@ -78,7 +85,8 @@ pub(super) fn ensure_depends_on_tree(file: &LaneFile, root: &Path) -> Result<()>
             || builds
             || text.contains("{root}")
             || words.any(is_in_tree);
-        if file.built_in || !depends || text.contains(&format!("{}/", root.display())) {
+        let names_today = ['/', '"', ':'].map(|end| format!("{}{end}", root.display()));
+        if file.built_in || !depends || names_today.iter().any(|path| text.contains(path)) {
             return Err(Error::BadInput(format!(
                 "both sides of {} would run the very same program and files for `{name}`; start a program from \
                  the tree, by a relative path or through {{root}}",

@@ -11,9 +11,10 @@ const TEMPORARY_PREFIX: &str = ".evidence-writing-";
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let file = File::open(path).map_err(|cause| Error::reading(path, cause))?;
-    let mut bytes = Vec::new();
+    let length = file.metadata()?.len();
+    let mut bytes = Vec::with_capacity(if length <= limit { length as usize + 1 } else { 0 });
     // A pipe has no length, so the limit also applies while reading.
-    let fits = file.metadata()?.len() <= limit
+    let fits = length <= limit
         && file.take(limit + 1).read_to_end(&mut bytes).map_err(|it| Error::reading(path, it))?
             as u64
             <= limit;

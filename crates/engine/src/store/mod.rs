@@ -10,8 +10,7 @@ use evidence_analysis::accepted::Accepted;
 use evidence_analysis::{LaneResult, Status};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::{Deserializer, Value};
 
 use crate::schema::Validator;
 use crate::{Error, Result};
@@ -21,7 +20,7 @@ pub use files::{read_text, write_atomically};
 const MAX_BYTES: u64 = 1 << 30;
 
 /// A kind of JSON file, with its version in the field `schema`.
-pub trait Stored: Serialize + DeserializeOwned {
+pub trait Stored: Serialize + DeserializeOwned + Send {
     const SCHEMA: &'static str;
     fn check(document: &Value) -> std::result::Result<(), String>;
 
@@ -44,7 +43,8 @@ pub fn validate(path: &Path) -> Result<()> {
     let is_counts = |(document, _): &Document| {
         document["schema"].as_str().is_some_and(|it| it.starts_with("evidence.counts/"))
     };
-    let documents = documents(path)?;
+    let text = read_text(path, MAX_BYTES)?;
+    let documents = documents(&text, path)?;
     match documents.first().is_some_and(is_counts) {
         true => parse_all::<Accepted>(documents, path).map(drop),
         false => parse_all::<LaneResult>(documents, path).map(drop),
@@ -78,7 +78,7 @@ impl Stored for LaneResult {
 
 /// Reads one document, or several in a row as `--json` prints them.
 pub fn load_all<T: Stored>(path: &Path) -> Result<Vec<T>> {
-    parse_all(documents(path)?, path)
+    parse_all(documents(&read_text(path, MAX_BYTES)?, path)?, path)
 }
 
 fn parse_all<T: Stored>(documents: Vec<Document>, path: &Path) -> Result<Vec<T>> {
@@ -86,9 +86,9 @@ fn parse_all<T: Stored>(documents: Vec<Document>, path: &Path) -> Result<Vec<T>>
     let mut all = Vec::new();
     for (document, text) in documents {
         refuse_other_version::<T>(&document, path)?;
-        T::check(&document).map_err(invalid)?;
-        let parsed =
-            serde_json::from_str::<T>(text.get()).map_err(|why| invalid(why.to_string()))?;
+        let (checked, parsed) =
+            rayon::join(move || T::check(&document), || serde_json::from_str::<T>(text));
+        let parsed = checked.and(parsed.map_err(|why| why.to_string())).map_err(invalid)?;
         parsed.check_parsed().map_err(invalid)?;
         all.push(parsed);
     }
@@ -135,18 +135,19 @@ pub fn save<T: Stored>(content: &T, paths: &[impl AsRef<Path>]) -> Result<()> {
 }
 
 /// As a tree for the schema, and as text, which keeps the order of variants and axes.
-type Document = (Value, Box<RawValue>);
+type Document<'a> = (Value, &'a str);
 
-fn documents(path: &Path) -> Result<Vec<Document>> {
-    let text = read_text(path, MAX_BYTES)?;
-    let parsed = serde_json::Deserializer::from_str(files::without_mark(&text)).into_iter();
-    let both = |text: Box<RawValue>| Ok((serde_json::from_str(text.get())?, text));
-    parsed.map(|text| both(text?)).collect::<serde_json::Result<_>>().map_err(|why| {
-        Error::BadInput(format!(
-            "{} is not JSON: {why}; restore it or write it again",
-            path.display()
-        ))
-    })
+fn documents<'a>(text: &'a str, path: &Path) -> Result<Vec<Document<'a>>> {
+    let text = files::without_mark(text);
+    let (mut trees, mut documents) = (Deserializer::from_str(text).into_iter(), Vec::new());
+    while let (start, Some(tree)) = (trees.byte_offset(), trees.next()) {
+        let tree = tree.map_err(|why| {
+            let path = path.display();
+            Error::BadInput(format!("{path} is not JSON: {why}; restore it or write it again"))
+        })?;
+        documents.push((tree, &text[start..trees.byte_offset()]));
+    }
+    Ok(documents)
 }
 
 fn refuse_other_version<T: Stored>(document: &Value, path: &Path) -> Result<()> {

@@ -54,7 +54,9 @@ impl RunningService {
             let is_ready = match &mut probe {
                 Some((supervisor, job)) => {
                     supervisor.start(job)?;
-                    supervisor.wait(deadline, &mut |_| ()).map_err(late)?.code() == Some(0)
+                    let ended = supervisor.wait(deadline, &mut |_| ());
+                    let probe = format!("was not ready: the `ready` command `{}`", job.words[0]);
+                    ended.map_err(|fault| fault.of(&probe))?.code() == Some(0)
                 }
                 None => TcpStream::connect((Ipv4Addr::LOCALHOST, place.port.unwrap_or_default()))
                     .is_ok(),

@@ -43,16 +43,21 @@ fn is_wanted(spec: &LaneSpec, rules: &Rules) -> bool {
 
 pub(super) fn watch(place: &Place) -> Step<Option<Watch>> {
     let spec = &place.plan.file.spec;
-    if !place.variant.observe.unwrap_or_else(|| is_wanted(spec, &place.plan.rules)) {
+    let rules = &place.plan.rules;
+    if !place.variant.observe.unwrap_or_else(|| is_wanted(spec, rules)) {
         return Ok(None);
     }
     let filters =
         spec.counters.iter().filter(|(_, it)| it.statements.is_none()).map(|(name, it)| {
-            Ok(PathFilter {
-                counter: name.clone(),
-                calls: it.calls.clone(),
-                under: place.path(&it.under)?,
-            })
+            let under = place.path(&it.under)?;
+            let must_exist = under.as_ref().is_some_and(|path| {
+                path.starts_with(&place.plan.root) && !path.starts_with(&place.case.scratch)
+            });
+            Ok(PathFilter { counter: name.clone(), calls: it.calls.clone(), under, must_exist })
         });
-    Ok(Some(Watch { filters: filters.collect::<Step<_>>()?, is_service: place.service.is_some() }))
+    let filters: Vec<PathFilter> = filters.collect::<Step<_>>()?;
+    let files = place.variant.observe.unwrap_or(spec.observe)
+        || !filters.is_empty()
+        || rules.named().any(|name| evidence_observe::file_counters().any(|it| it == name));
+    Ok(Some(Watch { filters, files, is_service: place.service.is_some() }))
 }

@@ -52,6 +52,11 @@ pub(super) fn remain() -> bool {
     }
 }
 
+/// Where orphans are not handed to us, only the job's process group shows that some are left.
+pub(super) fn group_lives() -> bool {
+    !cfg!(target_os = "linux") && group().is_some_and(|group| killpg(group, None).is_ok())
+}
+
 pub(super) fn end_strays() {
     end(*group(), Duration::ZERO);
 }

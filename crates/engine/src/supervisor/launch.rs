@@ -52,7 +52,7 @@ impl Launcher {
     }
 
     pub fn run(&self, image: &Image) -> io::Result<Ended> {
-        let (stdin, filter) = (image.open_stdin()?, observing::with(|_| Filter::build()));
+        let (stdin, filter) = (image.open_stdin()?, observing::with(|observer| observer.filter()));
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
         self.shared.tracing.store(if filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);

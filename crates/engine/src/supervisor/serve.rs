@@ -44,7 +44,7 @@ fn run_jobs() -> io::Result<Infallible> {
             if image.role != Role::Hook {
                 descendants::end_strays();
             }
-            ended.left_running = descendants::remain();
+            ended.left_running = descendants::remain() || descendants::group_lives();
             Ok(ended)
         });
         notify(&ran.map_or_else(Notice::NotStarted, Notice::Ended));

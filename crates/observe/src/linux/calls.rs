@@ -84,6 +84,13 @@ pub(super) static CALLS: std::sync::LazyLock<Vec<(i64, Kind)>> = std::sync::Lazy
         .collect()
 });
 
+/// Whether a call can matter to a connection. One that takes an offset fails on a socket.
+fn reaches_sockets(number: i64, kind: Kind) -> bool {
+    let at_offset = [libc::SYS_pread64, libc::SYS_pwrite64, libc::SYS_preadv, libc::SYS_pwritev];
+    matches!(kind, Kind::Transfer(..) | Kind::Copy(..) | Kind::Connect | Kind::Accept)
+        && !at_offset.contains(&number)
+}
+
 /// What the filter reports for a call of another architecture, whose numbers we do not know.
 const FOREIGN: u32 = 0xffff;
 const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
@@ -92,7 +99,7 @@ const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0
 pub struct Filter(Vec<sock_filter>);
 
 impl Filter {
-    pub fn build() -> Self {
+    pub(super) fn build(files: bool) -> Self {
         use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W};
         use libc::{SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_TRACE};
         let step = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
@@ -109,7 +116,9 @@ impl Filter {
             unless_equal(libc::SYS_io_uring_setup, 1),
             answer(SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
         ];
-        for (index, (number, kind)) in (0..).zip(&*CALLS) {
+        let calls = (0..).zip(&*CALLS);
+        for (index, (number, kind)) in calls.filter(|(_, it)| files || reaches_sockets(it.0, it.1))
+        {
             let stop = answer(SECCOMP_RET_TRACE | index);
             if let Kind::Map = kind {
                 let flags =

@@ -187,8 +187,8 @@ impl Observer {
                 known.or_insert_with(|| tracee.is_connection(descriptor).then(Connection::default));
             return Ok(followed.as_ref().map(|_| Target::Socket(about.ino())));
         }
-        let path =
-            (about.is_file() && self.tally.is_open()).then(|| fs::read_link(&link)).transpose()?;
+        let is_counted = about.is_file() && self.watch.files && self.tally.is_open();
+        let path = is_counted.then(|| fs::read_link(&link)).transpose()?;
         // An eventfd looks like a file, and /proc holds readings whose length changes.
         Ok(path
             .filter(|it| it.is_absolute() && !it.starts_with("/proc") && !it.starts_with("/sys"))

@@ -57,6 +57,10 @@ impl Observer {
         observer
     }
 
+    pub fn filter(&self) -> Filter {
+        Filter::build(self.watch.files)
+    }
+
     /// Starts to follow a child that has not yet installed the [`Filter`]. If this fails, it must not.
     pub fn attach(&mut self, child: Pid) -> bool {
         let options = Options::PTRACE_O_TRACESECCOMP

@@ -15,7 +15,7 @@ const MAX_LABELS: usize = 200_000;
 
 #[derive(Default)]
 pub(super) struct Tally {
-    pub resolver: Resolver,
+    resolver: Resolver,
     /// None between regions.
     counts: Option<Counts>,
     /// Each filter with the real path of its folder.
@@ -117,11 +117,27 @@ impl Tally {
             );
             [BYTES_READ, BYTES_WRITTEN].map(|counter| (counter.into(), caveat.clone()))
         });
-        Observed {
+        let mut observed = Observed {
             counts: self.counts.take().unwrap_or_default(),
             caveats: caveats.collect(),
             ..Observed::default()
-        }
+        };
+        self.filters.iter().for_each(|(filter, _)| doubt_missing_path(filter, &mut observed));
+        observed
+    }
+}
+
+/// A misspelt or renamed path would read zero for ever.
+fn doubt_missing_path(filter: &PathFilter, observed: &mut Observed) {
+    let is_zero = observed.counts.get(&filter.counter).is_some_and(|count| count.total == 0);
+    let Some(path) = filter.under.as_ref().filter(|path| is_zero && !path.exists()) else { return };
+    let (counter, path) = (filter.counter.clone(), path.display());
+    if filter.must_exist {
+        observed.counts.remove(&counter);
+        let advice = "correct `under`, or create it in `setup`";
+        observed.absent.insert(counter, format!("{path} does not exist; {advice}"));
+    } else {
+        observed.caveats.insert(counter, format!("counts under {path}, which does not exist"));
     }
 }
 

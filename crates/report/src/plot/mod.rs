@@ -65,6 +65,11 @@ impl LogScale {
     }
 }
 
+/// Whether an SVG file was drawn here, and so may be replaced.
+pub fn is_ours(file: &str) -> bool {
+    file.contains(r#"<svg class="plot""#) && file.contains(r#"class="paper""#)
+}
+
 /// A variant has one colour in every chart of its lane.
 fn colour(result: &LaneResult, variant: &str) -> String {
     format!("series-{}", result.rules.variants.get_index_of(variant).unwrap_or(0) % COLOURS)

@@ -1,8 +1,11 @@
 //! A row for each point of the axes, with the variants side by side. Two variants read as
 //! `before → after`.
 
+use std::collections::HashMap;
+
 use evidence_analysis::metric::Metric;
-use evidence_analysis::{Cell, LaneResult, words};
+use evidence_analysis::{Cell, LaneResult, gates, grid, words};
+use evidence_harness::spec::Filter;
 use evidence_harness::{Params, Table as Spec};
 use itertools::Itertools;
 
@@ -43,8 +46,10 @@ pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
     let variants = order
         .filter(|name| points.iter().flatten().any(|cell| cell.variant == **name))
         .collect_vec();
+    let exponent = spec.extrapolate.filter(|_| !gates::answers_differ(result));
+    let series = exponent.map(|_| SeriesIndex::of(result));
     let slot = |point: &[&Cell], variant: &String| {
-        let beyond = || extrapolate(result, variant, &point[0].params, spec.extrapolate?);
+        let beyond = || series.as_ref()?.extend(variant, &point[0].params, exponent?);
         beyond().unwrap_or(Slot::Empty)
     };
     let rows = points.iter().map(|point| {
@@ -141,28 +146,30 @@ fn against_first(
     (1..variants.len()).map(column).collect()
 }
 
-/// From the variant's nearest cell that is smaller in one axis and the same in the others.
-fn extrapolate<'a>(
-    result: &'a LaneResult,
-    variant: &str,
-    at: &Params,
-    exponent: f64,
-) -> Option<Slot<'a>> {
-    if evidence_analysis::gates::answers_differ(result) {
-        return None;
+/// Each series, by its axis and its other values.
+struct SeriesIndex<'a>(HashMap<(&'a str, grid::Key<'a>), grid::Series<'a>>);
+
+impl<'a> SeriesIndex<'a> {
+    fn of(result: &'a LaneResult) -> Self {
+        let all = result.rules.axes.keys();
+        let all = all.flat_map(|axis| grid::series(&result.cells, axis, &Filter::default()));
+        let keyed = all.map(|series| {
+            let (axis, cell) = (series.axis, series.cells[0]);
+            ((axis, grid::key_without(&cell.variant, &cell.params, axis)), series)
+        });
+        Self(keyed.collect())
     }
-    let timed =
-        result.cells.iter().filter(|cell| cell.variant == variant && cell.time_ns.is_some());
-    let growths = timed.filter_map(|cell| {
-        let (axis, own) = cell
-            .params
-            .iter()
-            .filter(|(axis, own)| at.get(*axis) != Some(own))
-            .exactly_one()
-            .ok()?;
-        Some((cell, at.get(axis)?.as_f64()? / own.as_f64()?))
-            .filter(|it| it.1 > 1.0 && it.1.is_finite())
-    });
-    let (cell, growth) = growths.min_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(Slot::Extrapolated(cell, growth.powf(exponent)))
+
+    /// From the variant's nearest cell that is smaller in one axis and the same in the others.
+    fn extend(&self, variant: &str, at: &Params, exponent: f64) -> Option<Slot<'a>> {
+        let growths = at.iter().filter_map(|(axis, size)| {
+            let series = self.0.get(&(axis.as_str(), grid::key_without(variant, at, axis)))?;
+            let size = size.as_f64()?;
+            let below = series.sizes.partition_point(|own| *own < size).checked_sub(1)?;
+            Some((series.cells[below], size / series.sizes[below]))
+        });
+        let usable = growths.filter(|(cell, growth)| cell.time_ns.is_some() && growth.is_finite());
+        let (cell, growth) = usable.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(Slot::Extrapolated(cell, growth.powf(exponent)))
+    }
 }

@@ -46,6 +46,10 @@ impl Bounded {
         }
     }
 
+    fn is_worth_bounding(&self, k: usize) -> bool {
+        self.scales.len() > k.saturating_mul(SCAN_UP_TO)
+    }
+
     /// A half whose codes are all zero, in the vault or in the query, adds nothing.
     fn halves_for(&self, query: &Query) -> Range<usize> {
         let matters =
@@ -98,7 +102,7 @@ impl Bounded {
 
     fn recall_group(&self, queries: &[Row], k: usize, hardware: &Hardware) -> Vec<Recalled> {
         let weights: Vec<Row> = queries.iter().map(weights).collect();
-        if self.calls_to_scan > 0 || self.scales.len() <= k.saturating_mul(SCAN_UP_TO) {
+        if self.calls_to_scan > 0 || !self.is_worth_bounding(k) {
             return weights.iter().map(|weights| self.rows.recall(hardware, weights, k)).collect();
         }
         let coded: Vec<Query> = weights.iter().map(Query::encode).collect();
@@ -181,7 +185,7 @@ impl Vault for Bounded {
         Unscorable::check(queries, 0)?;
         self.rows.turn_around();
         let recalled = self.recall_in_groups(queries, k);
-        let was_futile = k.saturating_mul(SCAN_UP_TO) < self.scales.len()
+        let was_futile = self.is_worth_bounding(k)
             && recalled.iter().all(|it| it.rows_scored as usize > self.len() / 8 * 7);
         self.calls_to_scan =
             self.calls_to_scan.checked_sub(1).unwrap_or(if was_futile { BACK_OFF } else { 0 });
