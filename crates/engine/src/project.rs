@@ -66,10 +66,18 @@ impl Project {
         folders_with(&self.root.join("lanes"), LANE_FILE)
     }
 
-    /// The first lane that cannot be read is the error.
     pub fn lanes(&self, names: &[String]) -> Result<Vec<LaneFile>> {
-        let read: Vec<_> = names.par_iter().with_min_len(16).map(|name| self.lane(name)).collect();
-        read.into_iter().collect()
+        self.map_lanes(names, |file| file)
+    }
+
+    /// What `keep` takes from each lane. The first lane that cannot be read is the error.
+    pub fn map_lanes<T: Send>(
+        &self,
+        names: &[String],
+        keep: impl Fn(LaneFile) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let read = names.par_iter().map(|name| self.lane(name).map(&keep));
+        read.collect::<Vec<_>>().into_iter().collect()
     }
 
     pub fn has_lanes_folder(&self) -> bool {
@@ -78,10 +86,11 @@ impl Project {
 
     /// A lane file on disk wins over a built-in lane of the same name.
     fn lane(&self, name: &str) -> Result<LaneFile> {
-        let folder = self.lane_folder(name);
+        let path = self.lane_folder(name).join(LANE_FILE);
         let shown = Path::new("lanes").join(name).join(LANE_FILE);
-        if is_plain_name(name) && is_there(&folder.join(LANE_FILE)) {
-            return LaneFile::read(name, &folder.join(LANE_FILE), &shown);
+        let on_disk = is_plain_name(name).then(|| LaneFile::read(name, &path, &shown));
+        if let Some(read) = on_disk.filter(|read| read.is_ok() || is_there(&path)) {
+            return read;
         }
         if let Some((_, text)) = self.built_in.iter().find(|(known, _)| *known == name) {
             let file = LaneFile::parse(name, text.to_string(), &shown, &self.root)?;
@@ -106,14 +115,11 @@ fn is_there(path: &Path) -> bool {
 
 /// The sorted names of the folders in `parent` that hold `file`.
 fn folders_with(parent: &Path, file: &str) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in parent.read_dir().map_err(|cause| Error::reading(parent, cause))? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if is_plain_name(&name) && is_there(&entry.path().join(file)) {
-            names.push(name);
-        }
-    }
+    let entries: std::io::Result<Vec<_>> = parent.read_dir().and_then(Iterator::collect);
+    let entries = entries.map_err(|cause| Error::reading(parent, cause))?;
+    let holding = entries.par_iter().filter(|entry| is_there(&entry.path().join(file)));
+    let names = holding.map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let mut names: Vec<String> = names.filter(|name| is_plain_name(name)).collect();
     names.sort();
     Ok(names)
 }

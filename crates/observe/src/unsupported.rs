@@ -7,6 +7,10 @@ use crate::{Observed, Watch};
 pub struct Filter;
 
 impl Filter {
+    pub fn build(_watch: &Watch) -> Self {
+        Self
+    }
+
     pub fn install(&self) -> bool {
         false
     }
@@ -21,8 +25,8 @@ impl Observer {
         Self(watch)
     }
 
-    pub fn filter(&self) -> Filter {
-        Filter
+    pub fn watch(&self) -> &Watch {
+        &self.0
     }
 
     pub fn attach(&mut self, _child: Pid) -> bool {

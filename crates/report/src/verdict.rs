@@ -30,7 +30,7 @@ pub fn tally<'a>(results: impl IntoIterator<Item = &'a LaneResult> + Clone) -> S
         others
             .into_iter()
             .filter(|it| with(it.0) > 0)
-            .map(|(status, word)| format!("{} {word}", with(status))),
+            .map(|(status, word)| format!("{} {word}", count(with(status) as u64))),
     );
     if let missing @ 1.. =
         results.into_iter().flat_map(|it| &it.cells).filter(|it| !it.is_ok()).count()

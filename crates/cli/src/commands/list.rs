@@ -18,30 +18,29 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<Status> {
     let project = options::project()?;
-    let lanes = project.lanes(&project.lane_names()?)?;
+    let names = project.lane_names()?;
     if args.json {
-        let line = |lane: &LaneFile| {
-            let about = serde_json::json!({
-                "name": lane.name,
-                "about": lane.spec.about,
-                "built_in": lane.built_in,
-                "variants": lane.spec.variants.keys().collect_vec(),
-                "axes": lane.spec.axes,
-            });
-            format!("{about}\n")
-        };
-        output::print(&lanes.iter().map(line).join(""))?;
-    } else if lanes.is_empty() {
+        output::print(&project.map_lanes(&names, json_line)?.concat())?;
+    } else if names.is_empty() {
         eprintln!("There are no lanes yet. Add one with `evidence init`.");
     } else {
-        let column =
-            |header, cell: fn(&LaneFile) -> String| Column::text(header, lanes.iter().map(cell));
-        let columns = vec![
-            column("lane", |lane| lane.name.clone()),
-            column("variants", |lane| lane.spec.variants.keys().join(", ")),
-            column("about", |lane| lane.spec.about.clone()),
-        ];
+        let row = |LaneFile { spec, .. }| (spec.variants.keys().join(", "), spec.about);
+        let (variants, about): (Vec<_>, Vec<_>) =
+            project.map_lanes(&names, row)?.into_iter().unzip();
+        let columns = [("lane", names), ("variants", variants), ("about", about)];
+        let columns = columns.map(|(header, cells)| Column::text(header, cells)).into();
         output::print(&terminal::table(&Table { columns, ..Table::default() }))?;
     }
     Ok(Status::Pass)
+}
+
+fn json_line(lane: LaneFile) -> String {
+    let about = serde_json::json!({
+        "name": lane.name,
+        "about": lane.spec.about,
+        "built_in": lane.built_in,
+        "variants": lane.spec.variants.keys().collect_vec(),
+        "axes": lane.spec.axes,
+    });
+    format!("{about}\n")
 }

@@ -22,7 +22,7 @@ pub fn execute(args: Args) -> Result<Status> {
         return Err(Error::reading(missing, "there is no such file; give a result or a lane.toml"));
     }
     let mut invalid = 0;
-    let outcomes: Vec<_> = args.files.par_iter().with_min_len(16).map(|it| validate(it)).collect();
+    let outcomes: Vec<_> = args.files.par_iter().map(|it| validate(it)).collect();
     for (path, outcome) in args.files.iter().zip(outcomes) {
         match outcome {
             Ok(()) => output::print(&format!("valid    {}\n", path.display()))?,

@@ -111,6 +111,9 @@ impl Scope {
 
     /// `build` runs once, so it cannot depend on a cell.
     fn build(&self, build: &Option<Program>) -> Checked {
+        if build.is_none() {
+            return Ok(());
+        }
         let names = ["root", "seed", "evidence"].into_iter().map(|name| (name, "x")).collect();
         Self { names, shell: self.shell }.programs([("build", build)])
     }

@@ -7,6 +7,7 @@ use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use evidence_harness::protocol::DESCRIPTOR_VARIABLE;
 use nix::unistd::{AccessFlags, Pid, access};
@@ -31,32 +32,43 @@ struct Strings {
 }
 
 impl Strings {
-    fn new(all: impl Iterator<Item = Vec<u8>>) -> io::Result<Self> {
-        let owned = all.map(CString::new).collect::<Result<Vec<_>, _>>()?;
-        let pointers = owned.iter().map(|one| one.as_ptr()).chain([std::ptr::null()]).collect();
-        Ok(Self { pointers, _owned: owned })
+    fn new(
+        lasting: impl IntoIterator<Item = &'static CString>,
+        own: impl Iterator<Item = String>,
+    ) -> io::Result<Self> {
+        let owned = own.map(CString::new).collect::<Result<Vec<_>, _>>()?;
+        let lasting = lasting.into_iter().map(|one| one.as_ptr());
+        let all = lasting.chain(owned.iter().map(|one| one.as_ptr()));
+        Ok(Self { pointers: all.chain([std::ptr::null()]).collect(), _owned: owned })
     }
 }
 
+/// Each variable of our own environment by name, as `NAME=value`.
+static INHERITED: LazyLock<Vec<(String, CString)>> = LazyLock::new(|| {
+    let variables = std::env::vars_os().filter_map(|(name, value)| {
+        let entry = CString::new([name.as_bytes(), value.as_bytes()].join(&b'=')).ok()?;
+        Some((name.to_string_lossy().into(), entry))
+    });
+    variables.collect()
+});
+
 impl Image {
     pub fn of(job: &Job) -> io::Result<Self> {
-        let mut env: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
-        env.insert("PWD".into(), job.folder.clone().into());
-        env.extend(job.env.iter().map(|(name, value)| (name.into(), value.into())));
-        match job.role {
-            Role::Worker => {
-                env.insert(DESCRIPTOR_VARIABLE.into(), PROTOCOL_DESCRIPTOR.to_string().into())
-            }
-            _ => env.remove(&OsString::from(DESCRIPTOR_VARIABLE)),
-        };
-        let search = env.get(&OsString::from("PATH")).cloned().unwrap_or("/usr/bin:/bin".into());
-        let variables = env.iter().map(|(k, v)| [k.as_bytes(), v.as_bytes()].join(&b'='));
+        let (folder, descriptor) = (job.folder.to_string_lossy(), PROTOCOL_DESCRIPTOR.to_string());
+        let mut env = BTreeMap::from([("PWD", &*folder)]);
+        env.extend(job.env.iter().map(|(name, value)| (&**name, &**value)));
+        env.extend((job.role == Role::Worker).then_some((DESCRIPTOR_VARIABLE, &*descriptor)));
+        let is_replaced = |name: &str| name == DESCRIPTOR_VARIABLE || env.contains_key(name);
+        let inherited = INHERITED.iter().filter(|(name, _)| !is_replaced(name));
+        let added = env.iter().map(|(name, value)| format!("{name}={value}"));
+        let search = env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        let search = search.unwrap_or("/usr/bin:/bin".into());
         Ok(Self {
             role: job.role,
             program: CString::new(resolve(job, &search)?.as_os_str().as_bytes())?,
             folder: CString::new(job.folder.as_os_str().as_bytes())?,
-            arguments: Strings::new(job.words.iter().map(|word| word.clone().into_bytes()))?,
-            environment: Strings::new(variables)?,
+            arguments: Strings::new([], job.words.iter().cloned())?,
+            environment: Strings::new(inherited.map(|(_, entry)| entry), added)?,
             stdin: job.stdin.clone().unwrap_or("/dev/null".into()),
         })
     }

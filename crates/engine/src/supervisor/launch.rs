@@ -52,7 +52,8 @@ impl Launcher {
     }
 
     pub fn run(&self, image: &Image) -> io::Result<Ended> {
-        let (stdin, filter) = (image.open_stdin()?, observing::with(|observer| observer.filter()));
+        let (stdin, filter) =
+            (image.open_stdin()?, observing::with(|observer| Filter::build(observer.watch())));
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
         self.shared.tracing.store(if filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);
@@ -95,12 +96,10 @@ impl Launcher {
     /// Serves the observer until the child ends or, for a server that puts itself in the
     /// background, until all its descendants have.
     fn follow(&self, child: Pid, to_the_last: bool) -> io::Result<Ending> {
-        // The next stop usually comes sooner than a sleeping processor wakes.
-        let polls = if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
-            200
-        } else {
-            0
-        };
+        // Among file calls, the next stop usually comes sooner than a sleeping processor wakes.
+        let is_worth_polling = observing::with(|observer| observer.watch().files) == Some(true)
+            && std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
+        let polls = if is_worth_polling { 200 } else { 0 };
         let mut ending = None;
         while ending.is_none() || to_the_last {
             let polled =

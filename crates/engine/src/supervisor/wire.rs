@@ -1,5 +1,6 @@
 //! Reading from children without ever waiting past a deadline or a Ctrl-C.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{ErrorKind, PipeReader, Read};
@@ -52,7 +53,7 @@ impl Inbox {
     }
 
     pub fn take_line(&mut self) -> Option<Vec<u8>> {
-        let end = self.pending[self.searched..].iter().position(|byte| *byte == b'\n');
+        let end = memchr::memchr(b'\n', &self.pending[self.searched..]);
         let Some(end) = end.map(|end| self.searched + end) else {
             self.searched = self.pending.len();
             return None;
@@ -63,12 +64,12 @@ impl Inbox {
     }
 
     fn read_once(&mut self) {
-        let mut chunk = [0; CHUNK];
-        match self.source.read(&mut chunk) {
+        thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; CHUNK]));
+        BUFFER.with_borrow_mut(|chunk| match self.source.read(chunk) {
             Ok(length @ 1..) => self.pending.extend(&chunk[..length]),
             Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
             _ => self.closed = true,
-        }
+        })
     }
 }
 
@@ -101,7 +102,7 @@ impl Tail {
         let (done, drained) = mpsc::channel();
         let shared = kept.clone();
         std::thread::spawn(move || {
-            let mut chunk = vec![0; CHUNK];
+            let mut chunk = [0; 4 * Self::BYTES];
             while let (Ok(length @ 1..), Ok(mut kept)) = (output.read(&mut chunk), shared.lock()) {
                 kept.extend(&chunk[length.saturating_sub(Self::BYTES)..length]);
                 let excess = kept.len().saturating_sub(Self::BYTES);

@@ -3,6 +3,8 @@
 use evidence_harness::spec::Call;
 use libc::{sock_filter, sock_fprog};
 
+use crate::Watch;
+
 /// Where a call's path is: the argument of its folder's descriptor, if any, and of its text.
 #[derive(Clone, Copy)]
 pub(super) struct PathArgument(pub Option<usize>, pub usize);
@@ -99,7 +101,7 @@ const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0
 pub struct Filter(Vec<sock_filter>);
 
 impl Filter {
-    pub(super) fn build(files: bool) -> Self {
+    pub fn build(&Watch { files, .. }: &Watch) -> Self {
         use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W};
         use libc::{SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_TRACE};
         let step = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };

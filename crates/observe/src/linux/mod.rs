@@ -57,8 +57,8 @@ impl Observer {
         observer
     }
 
-    pub fn filter(&self) -> Filter {
-        Filter::build(self.watch.files)
+    pub fn watch(&self) -> &Watch {
+        &self.watch
     }
 
     /// Starts to follow a child that has not yet installed the [`Filter`]. If this fails, it must not.
