@@ -20,6 +20,8 @@ use crate::subject::worker::{Description, describe};
 use crate::supervisor::{can_observe, run_once};
 use crate::{Error, Result, Session};
 
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// One lane in one tree, built and ready to measure.
 pub struct Plan {
     pub file: LaneFile,
@@ -31,6 +33,8 @@ pub struct Plan {
     /// On the old side of a comparison, the top of its tree and of today's.
     pub(crate) stands_for: Option<[PathBuf; 2]>,
     pub(crate) typed: Typed,
+    /// Each variant's limit for one step.
+    pub(crate) timeouts: HashMap<String, Duration>,
     pub(crate) scrubber: Scrubber,
     /// The variants that could not be built or described.
     pub(crate) broken: HashMap<String, Fault>,
@@ -83,7 +87,12 @@ impl Plan {
     fn unbuilt(file: LaneFile, request: &Request, root: &Path) -> Result<Self> {
         let selection = request.selection(&file);
         let env = file.spec.env.iter().chain(file.spec.variants.values().flat_map(|it| &it.env));
+        let timeout = duration(&file.spec.timeout, DEFAULT_TIMEOUT);
+        let timeouts = file.spec.variants.iter();
         Ok(Self {
+            timeouts: timeouts
+                .map(|(name, it)| (name.clone(), duration(&it.timeout, timeout)))
+                .collect(),
             rules: Rules::of(&file.spec),
             typed: Typed {
                 axes: selection.axes.keys().cloned().collect(),

@@ -9,14 +9,12 @@ use evidence_harness::Case;
 use evidence_harness::spec::{Program, Service, Variant};
 
 use crate::error::{Fault, Step};
-use crate::plan::{Plan, duration};
+use crate::plan::Plan;
 use crate::scrub::Scrubber;
 
 use crate::supervisor::{Job, Role, Supervisor, run_once};
 use crate::template::Names;
 use crate::{Session, interrupt, scratch};
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Site {
     /// Holds the scratch folder, and beside it the files that we exchange with programs.
@@ -100,7 +98,7 @@ impl Site {
                 .into_iter()
                 .collect::<Result<_, _>>()
                 .map_err(Fault::BadInput)?,
-            timeout: duration(&variant.timeout, duration(&plan.file.spec.timeout, DEFAULT_TIMEOUT)),
+            timeout: plan.timeouts[&cell.variant],
             counters_file: self.folder.join("counters"),
             plan,
             variant,

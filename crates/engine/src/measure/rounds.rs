@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use evidence_analysis::interval::FIRST_LOOK;
+use evidence_analysis::metric::Metric;
 use evidence_analysis::{Timing, diff, gates, stopping, words};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -84,8 +85,8 @@ fn unsettled(bench: &mut Bench, timing: Timing, lanes: usize) -> Wanted {
         let open = stopping::unsettled_pairs(&pairs, timing, pairs.len() * lanes);
         return open.into_iter().flat_map(|pair| shared[pair].into_iter().enumerate()).collect();
     }
-    // Only gates need the cells' figures, which cost time to work out after every round.
-    if !bench.results[0].rules.gates.is_empty() {
+    // Only gates on times need the cells' figures, which cost time to work out after every round.
+    if bench.results[0].rules.gates.values().any(|it| !Metric::named(&it.metric).is_counter()) {
         gates::summarise(&mut bench.results[0]);
     }
     stopping::unsettled(&bench.results[0]).into_iter().map(|cell| (0, cell)).collect()

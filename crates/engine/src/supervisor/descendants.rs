@@ -1,5 +1,7 @@
 //! Ending everything that a job started.
 
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -24,16 +26,14 @@ pub(super) fn group() -> MutexGuard<'static, Option<Pid>> {
 }
 
 /// Makes orphaned descendants our children, and ends them all if we are told to stop.
-pub(super) fn adopt() -> std::io::Result<()> {
+pub(super) fn adopt(lifeline: UnixStream) -> std::io::Result<()> {
+    let lifeline = &*Box::leak(Box::new(lifeline));
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
-        let close_control = || {
-            // SAFETY: a plain system call on our own stdin.
-            unsafe { libc::shutdown(libc::STDIN_FILENO, libc::SHUT_RD) };
-        };
+        let cut = move || drop(lifeline.shutdown(Shutdown::Read));
         // SAFETY: the handler makes only an async-signal-safe call.
-        unsafe { signal_hook::low_level::register(signal, close_control) }?;
+        unsafe { signal_hook::low_level::register(signal, cut) }?;
     }
     Ok(())
 }

@@ -12,8 +12,8 @@ use evidence_observe::{Observed, Watch};
 use serde::Serialize;
 
 use super::pool::Process;
-use super::wire::{Deadline, Inbox, Tail, receive};
-use super::{Ended, Job, Notice, Order, Role, handover};
+use super::wire::{Deadline, Inbox, receive};
+use super::{Edge, Ended, Job, Notice, Order, Role, handover};
 use crate::error::{Fault, Step};
 
 const MAX_LINE_BYTES: usize = 256 << 20;
@@ -34,9 +34,9 @@ pub(crate) struct Supervisor {
     /// A worker's socket, or a command's stdout.
     data: Inbox,
     requests: Option<UnixStream>,
-    tail: Tail,
+
     ended: Option<Ended>,
-    edge: Option<Observed>,
+    observed: Option<Observed>,
 }
 
 /// Runs one hook to its end. The supervisor comes back only if the hook left something running.
@@ -61,10 +61,11 @@ pub(crate) fn can_observe() -> bool {
 }
 
 impl Supervisor {
-    /// A supervisor with fresh channels. With `watch`, it traces every job.
+    /// A supervisor with a fresh data channel. With `watch`, it traces every job.
     pub fn lease(role: Role, watch: Option<Watch>) -> Step<Self> {
-        let process = Process::take(watch.is_some())?;
-        let (output, output_end) = io::pipe()?;
+        let observes = watch.is_some();
+        let process = Process::take(observes)?;
+
         let (data, data_end, requests): (OwnedFd, OwnedFd, _) = if role == Role::Worker {
             let (ours, theirs) = UnixStream::pair()?;
             (ours.try_clone()?.into(), theirs.into(), Some(ours))
@@ -72,27 +73,33 @@ impl Supervisor {
             let (ours, theirs) = io::pipe()?;
             (ours.into(), theirs.into(), None)
         };
-        handover::send(&process.control, [data_end, output_end.into()])?;
-        send(&process.control, &Order::Lease(watch))?;
-        Ok(Self {
+        handover::send(&process.control, &Order::Lease(watch), data_end)?;
+        let mut leased = Self {
             notices: Inbox::new(process.control.try_clone()?),
             process: Some(process),
             last_job: None,
             data: Inbox::new(data),
             requests,
-            tail: Tail::of(output),
+
             ended: None,
-            edge: None,
-        })
+            observed: None,
+        };
+        // An edge comes by the lifeline, and must not overtake the lease.
+        observes.then(|| leased.hear_observer()).transpose()?;
+        Ok(leased)
     }
 
     /// Opens or closes the observer's region, and waits until it has.
     pub fn mark_edge(&mut self, opens: bool, settle: bool) -> Step<Observed> {
-        self.order(&Order::Edge { opens, settle })?;
+        send(&self.process()?.lifeline, &Edge { opens, settle })?;
+        self.hear_observer()
+    }
+
+    fn hear_observer(&mut self) -> Step<Observed> {
         let deadline = Deadline::after(Duration::from_secs(60));
         loop {
             self.listen(deadline.check()?)?;
-            if let Some(observed) = self.edge.take() {
+            if let Some(observed) = self.observed.take() {
                 return Ok(observed);
             }
         }
@@ -100,11 +107,11 @@ impl Supervisor {
 
     pub fn start(&mut self, job: &Job) -> Step<()> {
         self.ended = None;
-        if self.last_job.as_ref() == Some(job) {
-            return self.order(&Order::Again);
-        }
-        self.last_job = Some(job.clone());
-        self.order(&Order::Start(job.clone()))
+        let order = match self.last_job.as_ref() == Some(job) {
+            true => Order::Again,
+            false => Order::Start(self.last_job.insert(job.clone()).clone()),
+        };
+        Ok(send(&self.process()?.control, &order)?)
     }
 
     /// Runs a job, which must exit with one of `exit_codes`. `output` receives its data channel.
@@ -176,18 +183,16 @@ impl Supervisor {
 
     /// Ends everything, and adds the last of what it printed to `fault`.
     pub fn explain(&mut self, fault: Fault) -> Fault {
-        self.process = None;
-        fault.reword(|message| match self.tail.text() {
-            tail if tail.is_empty() => message,
-            tail => format!("{message}\n{tail}"),
-        })
+        let Some(mut process) = self.process.take() else { return fault };
+        process.end();
+        fault.reword(|message| format!("{message}\n{}", process.tail.text()).trim_end().into())
     }
 
     fn listen(&mut self, patience: Duration) -> Step<bool> {
         let heard = receive([&mut self.data, &mut self.notices], patience);
         while let Some(line) = self.notices.take_line() {
             match serde_json::from_slice(&line).map_err(io::Error::from)? {
-                Notice::Edge(observed) => self.edge = Some(observed),
+                Notice::Observed(observed) => self.observed = Some(observed),
                 Notice::Ended(ended) => {
                     JOBS_PROCESSOR_NS.fetch_add(ended.user_ns + ended.system_ns, Ordering::Relaxed);
                     self.ended = Some(ended);
@@ -198,14 +203,13 @@ impl Supervisor {
             }
         }
         if self.notices.closed {
-            self.process = None;
             return Err(lost());
         }
         Ok(heard)
     }
 
-    fn order(&self, order: &Order) -> Step<()> {
-        Ok(send(&self.process.as_ref().ok_or_else(lost)?.control, order)?)
+    fn process(&self) -> Step<&Process> {
+        self.process.as_ref().ok_or_else(lost)
     }
 }
 
@@ -215,7 +219,7 @@ fn lost() -> Fault {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        let is_idle = self.ended.is_some_and(|ended| !ended.left_running);
+        let is_idle = self.ended.is_some_and(|ended| !ended.left_running) && !self.notices.closed;
         if let Some(process) = self.process.take().filter(|_| is_idle) {
             process.put_back();
         }

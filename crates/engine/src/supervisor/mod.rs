@@ -2,8 +2,9 @@
 //! parent's peak memory, so the parent must be small. And when the engine lets go or dies, the
 //! supervisor ends every descendant, even one that left the process group.
 //!
-//! The supervisor's stdin is the control socket, its stdout is the data channel that it hands to
-//! a job, and its stderr collects all other output. Each lease replaces the last two.
+//! The supervisor's stdin is the control socket, which it reads between jobs. Its stdout starts as
+//! the lifeline, which a second thread reads during them, and each lease then replaces it with the
+//! data channel for the jobs. Its stderr collects all their other output.
 
 mod descendants;
 mod handle;
@@ -13,6 +14,7 @@ mod launch;
 mod observing;
 mod pool;
 mod serve;
+mod tail;
 mod wire;
 
 use std::path::PathBuf;
@@ -51,24 +53,26 @@ pub(crate) enum Role {
 
 #[derive(Serialize, Deserialize)]
 enum Order {
-    /// Take the channels that were handed over. With a watch, trace every job from now on.
+    /// Take the data channel that came with it. With a watch, trace every job from now on.
     Lease(Option<Watch>),
     Start(Job),
     /// Start the last job again.
     Again,
-    /// Open or close a region. With `settle`, first wait for the job to come to rest.
-    Edge {
-        opens: bool,
-        settle: bool,
-    },
+}
+
+/// On the lifeline: open or close a region. With `settle`, first wait for the job to come to rest.
+#[derive(Serialize, Deserialize)]
+struct Edge {
+    opens: bool,
+    settle: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Notice {
     Ended(Ended),
     NotStarted(String),
-    /// Empty for the edge that opens a region.
-    Edge(Observed),
+    /// Answers a lease with a watch, and each edge. Empty unless a region has closed.
+    Observed(Observed),
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

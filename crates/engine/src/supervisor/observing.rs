@@ -1,4 +1,4 @@
-//! The supervisor's observer. The main thread feeds it, and the control thread opens and closes
+//! The supervisor's observer. The main thread feeds it, and the lifeline's thread opens and closes
 //! its regions.
 
 use std::sync::{Mutex, PoisonError};
@@ -11,8 +11,8 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(2);
 
 static OBSERVER: Mutex<Option<Observer>> = Mutex::new(None);
 
-pub(super) fn start(watch: Option<Watch>) {
-    *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = watch.map(Observer::new);
+pub(super) fn start(watch: Watch) {
+    *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Observer::new(watch));
 }
 
 /// None when this supervisor observes nothing.

@@ -4,10 +4,11 @@ use std::io;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::SUBCOMMAND;
+use super::tail::Tail;
 
 static IDLE: Mutex<Vec<Process>> = Mutex::new(Vec::new());
 
@@ -25,6 +26,8 @@ pub(crate) fn dismiss_idle() {
 pub(super) struct Process {
     child: Child,
     pub control: UnixStream,
+    pub lifeline: UnixStream,
+    pub tail: Tail,
     /// An observer's tables would count towards the peak memory of a later, timed job.
     observes: bool,
 }
@@ -35,6 +38,7 @@ impl Process {
         while let Some(position) = idle.iter().rposition(|it| it.observes == observes) {
             let mut process = idle.remove(position);
             if process.child.try_wait()?.is_none() {
+                process.tail.clear();
                 return Ok(process);
             }
         }
@@ -47,26 +51,34 @@ impl Process {
     }
 
     fn spawn(observes: bool) -> io::Result<Self> {
-        let (control, theirs) = UnixStream::pair()?;
+        let (control, control_end) = UnixStream::pair()?;
+        let (lifeline, lifeline_end) = UnixStream::pair()?;
         // This link still works after a build has replaced our file.
         let own = match cfg!(target_os = "linux") {
             true => "/proc/self/exe".into(),
             false => std::env::current_exe()?,
         };
         let mut command = Command::new(own);
-        command.arg(SUBCOMMAND).stdin(OwnedFd::from(theirs));
-        let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        Ok(Self { child, control, observes })
+        command.arg(SUBCOMMAND).stdin(OwnedFd::from(control_end));
+        let (output, output_end) = io::pipe()?;
+        let tail = Tail::of(output)?;
+        let child = command.stdout(OwnedFd::from(lifeline_end)).stderr(output_end).spawn()?;
+        Ok(Self { child, control, lifeline, tail, observes })
+    }
+
+    pub fn end(&mut self) {
+        self.tell_to_end();
+        let _ = self.child.wait();
     }
 
     fn tell_to_end(&self) {
+        let _ = self.lifeline.shutdown(Shutdown::Both);
         let _ = self.control.shutdown(Shutdown::Both);
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.tell_to_end();
-        let _ = self.child.wait();
+        self.end();
     }
 }

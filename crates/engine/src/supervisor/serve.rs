@@ -1,11 +1,10 @@
 //! The supervisor's own process.
 
-use std::convert::Infallible;
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
 
 use evidence_harness::protocol::send;
 use evidence_observe::Observer;
@@ -13,68 +12,71 @@ use evidence_observe::Observer;
 use super::handover::Receiver;
 use super::image::Image;
 use super::launch::Launcher;
-use super::{Job, Notice, Order, Role, descendants, observing};
+use super::{Edge, Ended, Notice, Order, Role, descendants, observing};
 
-/// Runs jobs one after another until the control socket closes.
+/// Runs jobs one after another until the engine lets go.
 pub fn serve() -> ExitCode {
-    let Err(cause) = run_jobs();
-    eprintln!("the supervisor failed: {cause}");
+    if let Err(cause) = take_orders() {
+        eprintln!("the supervisor failed: {cause}");
+    }
     descendants::end_all_and_exit()
 }
 
-fn run_jobs() -> io::Result<Infallible> {
+fn take_orders() -> io::Result<()> {
     // Its own session keeps the terminal's Ctrl-C, and a kill of the engine's group, away.
     nix::unistd::setsid()?;
-    descendants::adopt()?;
     let control = Arc::new(Mutex::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
-    // If the engine has gone, the control thread is already ending everything.
+    let lifeline = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
+    descendants::adopt(lifeline.try_clone()?)?;
+    // If the engine has gone, the lifeline's thread is already ending everything.
     let notify = move |notice: &Notice| drop(control.lock().map(|socket| send(&*socket, notice)));
-    let (reply, (jobs, queue)) = (notify.clone(), mpsc::channel());
+    let reply = notify.clone();
     std::thread::spawn(move || {
-        let _ = take_orders(&jobs, reply);
+        let _ = hold(lifeline, reply);
         descendants::end_all_and_exit()
     });
-    let (launcher, mut image) = (Launcher::new()?, Err(io::Error::other("there is no job")));
-    loop {
-        if let Some(job) = queue.recv().map_err(io::Error::other)? {
-            image = Image::of(&job);
-        }
-        let ran = image.as_ref().map_err(ToString::to_string).and_then(|image| {
-            let mut ended = launcher.run(image).map_err(|cause| cause.to_string())?;
-            if image.role != Role::Hook {
-                descendants::end_strays();
-            }
-            ended.left_running = descendants::remain() || descendants::group_lives();
-            Ok(ended)
-        });
-        notify(&ran.map_or_else(Notice::NotStarted, Notice::Ended));
-    }
-}
-
-/// Passes on each job to start, or None for the last one again.
-fn take_orders(jobs: &mpsc::Sender<Option<Job>>, reply: impl Fn(&Notice)) -> io::Result<()> {
-    let (mut control, mut line) = (BufReader::new(Receiver::default()), String::new());
-    while control.read_line(&mut line)? > 0 {
+    let (launcher, mut image) = (Launcher::new()?, Err("there is no job".into()));
+    let (mut orders, mut line) = (BufReader::new(Receiver::default()), String::new());
+    while orders.read_line(&mut line)? > 0 {
         match serde_json::from_str(&std::mem::take(&mut line))? {
             Order::Lease(watch) => {
-                let [data, output] = control.get_mut().take_channels()?;
+                let data = orders.get_mut().channel.take().ok_or(io::ErrorKind::NotFound)?;
                 nix::unistd::dup2_stdout(data)?;
-                nix::unistd::dup2_stderr(output)?;
-                observing::start(watch);
-            }
-            Order::Start(job) => drop(jobs.send(Some(job))),
-            Order::Again => drop(jobs.send(None)),
-            Order::Edge { opens, settle } => {
-                if settle {
-                    observing::settle();
+                if let Some(watch) = watch {
+                    observing::start(watch);
+                    notify(&Notice::Observed(Default::default()));
                 }
-                let observed = match opens {
-                    true => observing::with(Observer::begin).and(None),
-                    false => observing::with(Observer::end),
-                };
-                reply(&Notice::Edge(observed.unwrap_or_default()));
+                continue;
             }
+            Order::Start(job) => image = Image::of(&job).map_err(|cause| cause.to_string()),
+            Order::Again => {}
         }
+        let ran = image.as_ref().map_err(String::clone).and_then(|image| run(image, &launcher));
+        notify(&ran.map_or_else(Notice::NotStarted, Notice::Ended));
+    }
+    Ok(())
+}
+
+fn run(image: &Image, launcher: &Launcher) -> Result<Ended, String> {
+    let ended = launcher.run(image).map_err(|cause| cause.to_string())?;
+    if image.role != Role::Hook {
+        descendants::end_strays();
+    }
+    Ok(Ended { left_running: descendants::remain() || descendants::group_lives(), ..ended })
+}
+
+/// Opens and closes the observer's regions until the lifeline closes.
+fn hold(lifeline: UnixStream, reply: impl Fn(&Notice)) -> io::Result<()> {
+    for line in BufReader::new(lifeline).lines() {
+        let Edge { opens, settle } = serde_json::from_str(&line?)?;
+        if settle {
+            observing::settle();
+        }
+        let observed = match opens {
+            true => observing::with(Observer::begin).and(None),
+            false => observing::with(Observer::end),
+        };
+        reply(&Notice::Observed(observed.unwrap_or_default()));
     }
     Ok(())
 }

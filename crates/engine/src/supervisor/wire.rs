@@ -1,11 +1,11 @@
 //! Reading from children without ever waiting past a deadline or a Ctrl-C.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+
 use std::fs::File;
-use std::io::{ErrorKind, PipeReader, Read};
+use std::io::{ErrorKind, Read};
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::{Arc, Mutex, mpsc};
+
 use std::time::{Duration, Instant};
 
 use evidence_analysis::words;
@@ -84,42 +84,4 @@ pub(super) fn receive(inboxes: [&mut Inbox; 2], patience: Duration) -> bool {
     let _ = poll(&mut watched, timeout);
     let ready = watched.iter().position(|one| one.any().unwrap_or(true));
     ready.map(|position| open[position].read_once()).is_some()
-}
-
-/// The end of all that a supervisor's jobs print besides their answers. A thread drains it, so
-/// that no job ever blocks on it.
-pub(super) struct Tail {
-    kept: Arc<Mutex<VecDeque<u8>>>,
-    drained: mpsc::Receiver<()>,
-}
-
-impl Tail {
-    const BYTES: usize = 4096;
-    const LINES: usize = 20;
-
-    pub fn of(mut output: PipeReader) -> Self {
-        let kept: Arc<Mutex<VecDeque<u8>>> = Arc::default();
-        let (done, drained) = mpsc::channel();
-        let shared = kept.clone();
-        std::thread::spawn(move || {
-            let mut chunk = [0; 4 * Self::BYTES];
-            while let (Ok(length @ 1..), Ok(mut kept)) = (output.read(&mut chunk), shared.lock()) {
-                kept.extend(&chunk[length.saturating_sub(Self::BYTES)..length]);
-                let excess = kept.len().saturating_sub(Self::BYTES);
-                kept.drain(..excess);
-            }
-            drop(done);
-        });
-        Self { kept, drained }
-    }
-
-    /// The last lines. Call it after the supervisor has ended.
-    pub fn text(&self) -> String {
-        let _ = self.drained.recv_timeout(Duration::from_millis(500));
-        let bytes: Vec<u8> =
-            self.kept.lock().map(|kept| kept.iter().copied().collect()).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let lines: Vec<&str> = text.trim_end().lines().collect();
-        lines[lines.len().saturating_sub(Self::LINES)..].join("\n")
-    }
 }
