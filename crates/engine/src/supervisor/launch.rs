@@ -12,6 +12,9 @@ use nix::unistd::{ForkResult, Pid, fork};
 use super::image::Image;
 use super::{Ended, Role, descendants, observing};
 
+/// More than a supervisor ever holds.
+const OWN_PEAK_BYTES: u64 = 32 << 20;
+
 const UNTRACED: i32 = 0;
 /// The child waits, because a filter with no tracer would fail its calls.
 const ATTACHING: i32 = 1;
@@ -51,18 +54,17 @@ impl Launcher {
         Ok(Self { shared })
     }
 
-    pub fn run(&self, image: &Image) -> io::Result<Ended> {
+    /// A child that borrows our memory until `exec` starts far more cheaply than a copy, but it
+    /// inherits our peak. So only a repeat does, and a peak that may be ours then reads zero.
+    pub fn run(&self, image: &Image, is_repeat: bool) -> io::Result<Ended> {
         let (stdin, filter) =
             (image.open_stdin()?, observing::with(|observer| Filter::build(observer.watch())));
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
         self.shared.tracing.store(if filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);
         let mut group = descendants::group();
-        // A real `fork`, because after `vfork` a child inherits our whole peak memory.
-        // SAFETY: the child makes only async-signal-safe calls before `exec` or `_exit`.
-        let ForkResult::Parent { child } = (unsafe { fork() })? else {
-            self.become_job(image, &stdin, filter.as_ref())
-        };
+        let borrows = is_repeat && filter.is_none() && cfg!(target_os = "linux");
+        let child = start_child(borrows, || self.become_job(image, &stdin, filter.as_ref()))?;
         *group = Some(child);
         descendants::IS_WAITING.store(true, SeqCst);
         drop(group);
@@ -83,12 +85,13 @@ impl Launcher {
         let ns =
             |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000;
         let rss_unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+        let peak = usage.ru_maxrss as u64 * rss_unit;
         Ok(Ended {
             status,
             wall_ns,
             user_ns: ns(usage.ru_utime),
             system_ns: ns(usage.ru_stime),
-            peak_rss_bytes: usage.ru_maxrss as u64 * rss_unit,
+            peak_rss_bytes: if borrows && peak <= OWN_PEAK_BYTES { 0 } else { peak },
             left_running: false,
         })
     }
@@ -137,6 +140,26 @@ impl Launcher {
         self.shared.errno.store(Errno::last_raw(), SeqCst);
         // SAFETY: leaves without running the parent's destructors or exit handlers.
         unsafe { libc::_exit(127) }
+    }
+}
+
+/// `in_child` must end in `exec` or `_exit`, and make only async-signal-safe calls.
+fn start_child(borrows_memory: bool, in_child: impl Fn() -> isize) -> nix::Result<Pid> {
+    if borrows_memory {
+        #[cfg(target_os = "linux")]
+        {
+            use nix::sched::{CloneFlags, clone};
+            let flags = CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK;
+            let mut stack = [0; 64 << 10];
+            // SAFETY: this thread sleeps until the child has left our memory. The child writes
+            // only atomics, errno and its own stack, of which it needs a few kilobytes.
+            return unsafe { clone(Box::new(in_child), &mut stack, flags, Some(libc::SIGCHLD)) };
+        }
+    }
+    // SAFETY: the child makes only async-signal-safe calls before `exec` or `_exit`.
+    match unsafe { fork() }? {
+        ForkResult::Parent { child } => Ok(child),
+        ForkResult::Child => std::process::exit(in_child() as i32),
     }
 }
 

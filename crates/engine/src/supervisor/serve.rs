@@ -38,7 +38,9 @@ fn take_orders() -> io::Result<()> {
     let (launcher, mut image) = (Launcher::new()?, Err("there is no job".into()));
     let (mut orders, mut line) = (BufReader::new(Receiver::default()), String::new());
     while orders.read_line(&mut line)? > 0 {
-        match serde_json::from_str(&std::mem::take(&mut line))? {
+        let order = serde_json::from_str(&std::mem::take(&mut line))?;
+        let is_repeat = matches!(order, Order::Again);
+        match order {
             Order::Lease(watch) => {
                 let data = orders.get_mut().channel.take().ok_or(io::ErrorKind::NotFound)?;
                 nix::unistd::dup2_stdout(data)?;
@@ -51,14 +53,15 @@ fn take_orders() -> io::Result<()> {
             Order::Start(job) => image = Image::of(&job).map_err(|cause| cause.to_string()),
             Order::Again => {}
         }
-        let ran = image.as_ref().map_err(String::clone).and_then(|image| run(image, &launcher));
+        let ran =
+            image.as_ref().map_err(String::clone).and_then(|it| run(it, is_repeat, &launcher));
         notify(&ran.map_or_else(Notice::NotStarted, Notice::Ended));
     }
     Ok(())
 }
 
-fn run(image: &Image, launcher: &Launcher) -> Result<Ended, String> {
-    let ended = launcher.run(image).map_err(|cause| cause.to_string())?;
+fn run(image: &Image, is_repeat: bool, launcher: &Launcher) -> Result<Ended, String> {
+    let ended = launcher.run(image, is_repeat).map_err(|cause| cause.to_string())?;
     if image.role != Role::Hook {
         descendants::end_strays();
     }
