@@ -1,7 +1,7 @@
 EVIDENCE = target/release/evidence
 DOCUMENTS = README.md docs/*.md
 PYTHON_SOURCES = crates/cli/helpers benches/calibration benches/self/make_input.py \
-	benches/self/empty.py examples/django/shop \
+	benches/self/empty.py benches/self/share.py examples/django/shop \
 	examples/django/lanes/list_orders/worker.py examples/web/app.py \
 	examples/recall_peers/lanes/recall_peers/peers.py
 
@@ -28,7 +28,7 @@ test:
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	for package in examples/rust benches/calibration; do \
+	for package in examples/rust benches/calibration benches/self; do \
 		cargo fmt --check --manifest-path $$package/Cargo.toml && \
 		cargo clippy --manifest-path $$package/Cargo.toml --target-dir target/other -- -D warnings || exit 1; \
 	done
@@ -52,10 +52,10 @@ evidence-peers: build
 	cd examples/recall_peers && ../../$(EVIDENCE) run --save release
 	$(EVIDENCE) docs $(DOCUMENTS)
 
-## The same for the tool's own speed.
+## The same for the tool's own speed. The docs show a gate that fails, too.
 evidence-self: build
-	cd benches/self && ../../$(EVIDENCE) run --save release
-	$(EVIDENCE) docs $(DOCUMENTS)
+	(cd benches/self && ../../$(EVIDENCE) run --save release); status=$$?; \
+		$(EVIDENCE) docs $(DOCUMENTS) && exit $$status
 
 ## Real trials of the verdicts beside hyperfine and criterion. Needs hyperfine.
 calibrate: build

@@ -1,3 +1,7 @@
 import { serve } from "./evidence_lane.mjs";
 
-serve({ setup() {}, measure() {} });
+serve({
+  setup: ({ params }) => Number(params.inputs),
+  inputs: (count) => Array(count).fill(null),
+  measure() {},
+});

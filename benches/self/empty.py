@@ -1,3 +1,7 @@
 from evidence_lane import serve
 
-serve(setup=lambda case: None, measure=lambda fixture, input, recorder: None)
+serve(
+    setup=lambda case: case.params["inputs"],
+    inputs=range,
+    measure=lambda fixture, input, recorder: None,
+)

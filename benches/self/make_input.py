@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,12 +11,12 @@ from typing import Any
 evidence, kind, size, folder = sys.argv[1], sys.argv[2], int(sys.argv[3]), Path(sys.argv[4])
 
 
-def write_lane(name: str, sizes: int) -> None:
+def write_lane(name: str, sizes: int, command: str = "true") -> None:
     path = folder / "lanes" / name / "lane.toml"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(
         f"axes.n = {list(range(1, sizes + 1))}\n"
-        "variants.a.command = 'true'\nvariants.b.command = 'true'\n"
+        f"variants.a.command = '{command}'\nvariants.b.command = '{command}'\n"
         "gates.quick = { metric = 'time.p50', max = '1s' }\n"
     )
 
@@ -46,6 +47,21 @@ def write_result(cells: int, samples: int) -> None:
 if kind == "lanes":
     for number in range(size):
         write_lane(f"lane{number}", 3)
+elif kind == "live":
+    write_lane("demo", size // 2, "./same")
+    (folder / "lanes/demo/same").symlink_to(shutil.which("true") or "/bin/true")
+    (folder / "sizes").write_text(",".join(map(str, range(1, size // 2 + 1))))
+    name = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    for words in ["init"], ["add", "--all"], [*name, "commit", "--no-gpg-sign", "--message=lane"]:
+        subprocess.run(["git", *words], cwd=folder, capture_output=True, check=True)
+elif kind == "workers":
+    here = Path(__file__).resolve().parent
+    (folder / "lanes/demo").mkdir(parents=True)
+    (folder / "lanes/demo/lane.toml").write_text(
+        f"folder = {json.dumps(str(here), ensure_ascii=False)}\naxes.inputs = [{size}]\n"
+        "variants.python.worker = 'python3 empty.py'\nvariants.node.worker = 'node empty.mjs'\n"
+        "variants.rust.worker = '../../target/other/release/empty'\n"
+    )
 elif kind == "cells":
     write_result(size, size * 20)
 elif kind == "samples":

@@ -25,7 +25,7 @@ pub(crate) fn count(start: impl Fn() -> Step<Subject>) -> Step<Repeats> {
     let repeat = |is_first: bool| {
         let mut subject = start()?;
         if is_first || subject.is_stateful {
-            subject.count(0)?;
+            subject.warm_up()?;
         }
         let counted = (0..subject.inputs).map(|input| subject.count(input)).collect::<Step<_>>()?;
         subject.finish().map(|_| counted)

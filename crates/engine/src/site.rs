@@ -65,7 +65,8 @@ impl Site {
 
     /// Gives a fresh worker an empty folder, unless a `setup` or another variant has a stake in it.
     pub fn reset_for_worker(&self) -> Step<()> {
-        if !self.keeps_files {
+        let is_empty = || self.scratch().read_dir().is_ok_and(|mut files| files.next().is_none());
+        if !self.keeps_files && !is_empty() {
             scratch::remove(&self.scratch());
             std::fs::create_dir(self.scratch())?;
         }

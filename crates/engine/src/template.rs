@@ -151,6 +151,23 @@ fn split(line: &str) -> Result<Vec<String>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
+
+        #[test]
+        fn any_value_is_one_word_of_a_script(value in "[ -~\né]{0,12}", form in 0..3usize) {
+            let script = words(["{v}", "\"{v}\"", "'{v}'"][form], &value, true).unwrap();
+            prop_assert_eq!(shlex::split(&script[2]), Some(vec![value]));
+        }
+
+        #[test]
+        fn a_value_never_changes_how_a_line_splits(line in "(\\{v\\}|[ a'\"\\\\{}$(é]){0,12}", value in "\\PC{1,6}") {
+            let count = |value| words(&line, value, false).map(|words| words.len());
+            prop_assert_eq!(count(&value), count("x"));
+        }
+    }
 
     fn words(line: &str, value: &str, shell: bool) -> Result<Vec<String>, String> {
         Names::from_iter([("v", value)]).words(&Program::Line(line.into()), shell)

@@ -23,7 +23,11 @@ pub fn escape(text: &str) -> String {
             // These would start a link, or at the start of a line a list or a heading's rule.
             ':' => after == Some('/'),
             '.' if before.ends_with(&['w'; 3]) => true,
-            '.' | ')' => after == Some(' ') && at > 0 && before.iter().all(char::is_ascii_digit),
+            '.' | ')' => {
+                matches!(after, None | Some(' '))
+                    && at > 0
+                    && before.iter().all(char::is_ascii_digit)
+            }
             '-' | '+' | '=' => at == 0 && after.is_none_or(|next| !next.is_ascii_digit()),
             _ => false,
         };
@@ -97,4 +101,27 @@ pub fn report(result: &LaneResult) -> String {
         );
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
+
+        #[test]
+        fn escaped_text_renders_as_itself(text in "[!-/:-@\\[-`{-~a1 é]{1,8}") {
+            let (escaped, mut shown) = (super::escape(&text), String::new());
+            let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_MATH;
+            for event in Parser::new_ext(&escaped, options) {
+                match event {
+                    Event::Text(part) => shown += &part,
+                    other => prop_assert!(matches!(other, Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph)), "{other:?}"),
+                }
+            }
+            prop_assert_eq!(shown, text.trim());
+        }
+    }
 }

@@ -91,6 +91,17 @@ fn parse_info(text: &str, path: &str) -> Option<Info> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(7), ..Default::default() })]
+
+        #[test]
+        fn no_name_changes_the_reading(path in "/(\n| is compressed|Uncompressed size: 1|\\PC){0,8}", bytes: u64) {
+            let text = format!("{path} is not compressed\nUncompressed size: {bytes}\n");
+            prop_assert_eq!(parse_info(&text, &path), Some(Info { logical_bytes: bytes, compression: None }));
+        }
+    }
 
     #[test]
     fn reads_info_among_other_labels_whatever_the_file_is_called() {

@@ -1,12 +1,10 @@
 //! Taking one session from any state to a saved result.
 
-use std::io::{self, Result, Write};
+use std::io::{self, Result};
 use std::path::Path;
 
-use flate2::write::ZlibEncoder;
-
 use crate::ports::{Info, Ports, Stat};
-use crate::{Inventory, LEVEL, Outcome, RATIO, Record, State, TOOL_VERSION};
+use crate::{Inventory, LEVEL, Outcome, RATIO, Record, State, TOOL_VERSION, zlib};
 
 const BLOCK_BYTES: u64 = 4096;
 /// Applesauce compresses pieces of this size independently.
@@ -169,9 +167,7 @@ fn pays(allocated: u64, logical_bytes: u64, plain_allocation: u64) -> bool {
 fn would_clearly_pay(content: &[u8], plain_allocation: u64) -> Result<bool> {
     let mut packed = 0;
     for piece in content.chunks(PIECE_BYTES) {
-        let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::new(LEVEL));
-        encoder.write_all(piece)?;
-        packed += encoder.finish()?.len() as u64;
+        packed += zlib::deflate(piece, LEVEL)?.len() as u64;
     }
     let allocated = (packed + packed / 10).next_multiple_of(BLOCK_BYTES) + BLOCK_BYTES;
     Ok(pays(allocated, content.len() as u64, plain_allocation))

@@ -59,6 +59,18 @@ fn header(bytes: &[u8]) -> Option<Header> {
     Some(Header { content_bytes: u64::from_le_bytes(*content_bytes), end })
 }
 
+pub(crate) fn deflate(content: &[u8], level: u32) -> Result<Vec<u8>> {
+    let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::new(level.min(9)));
+    encoder.write_all(content)?;
+    encoder.finish()
+}
+
+fn pack(content: &[u8], level: u32) -> Result<Vec<u8>> {
+    let stream = deflate(content, level)?;
+    let lengths = [content.len(), stream.len()].map(|length| (length as u64).to_le_bytes());
+    Ok([MAGIC, &lengths[0], &lengths[1], &stream[..]].concat())
+}
+
 fn unpack(bytes: &[u8]) -> Result<Vec<u8>> {
     let Some(Header { content_bytes, end }) = header(bytes) else { return Ok(bytes.into()) };
     let damaged = || Error::other("the compressed data is damaged");
@@ -100,11 +112,7 @@ fn compress(path: &Path, level: u32, ratio: f64) -> Result<()> {
         return Ok(());
     }
     let content = unpack(&stored)?;
-    let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::new(level.min(9)));
-    encoder.write_all(&content)?;
-    let stream = encoder.finish()?;
-    let lengths = [content.len(), stream.len()].map(|length| (length as u64).to_le_bytes());
-    let packed = [MAGIC, &lengths[0], &lengths[1], &stream[..]].concat();
+    let packed = pack(&content, level)?;
     if packed.len() as f64 > ratio * content.len() as f64 {
         // A file that was appended to is not left half compressed.
         return if content == stored { Ok(()) } else { replace(path, &about, &content, &content) };
@@ -139,4 +147,23 @@ fn replace(path: &Path, old: &Metadata, stored: &[u8], expected: &[u8]) -> Resul
     }
     draft.persist(path)?;
     File::open(folder)?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(4), ..Default::default() })]
+
+        #[test]
+        fn a_damaged_file_is_refused_and_never_misread(content: Vec<u8>, at: prop::sample::Index, flip in 1u8..) {
+            let mut packed = pack(&content, 5).unwrap();
+            prop_assert_eq!(&unpack(&packed).unwrap(), &content);
+            let at = MAGIC.len() + at.index(packed.len() - MAGIC.len());
+            packed[at] ^= flip;
+            prop_assert!(unpack(&packed).ok().is_none_or(|read| read == content));
+        }
+    }
 }

@@ -1,4 +1,5 @@
 use evidence_analysis::formula::{Formula, duration};
+use evidence_analysis::gates::rule;
 use evidence_harness::Params;
 use proptest::prelude::*;
 
@@ -78,6 +79,19 @@ proptest! {
     fn any_nesting_evaluates_right((text, expected) in expression()) {
         prop_assume!(text.len() <= 500 && expected.abs() < 1e12);
         prop_assert_eq!(value(&text), Ok(expected));
+    }
+
+    #[test]
+    fn a_typed_rule_reads_back_from_its_description(text in "[a-z.]{1,8} ?(==|<=|>=) ?[0-9a-z+ ()]{0,8}[0-9]") {
+        let gate = rule::parse(&text).unwrap();
+        prop_assert_eq!(rule::parse(&rule::describe(&gate)), Ok(gate));
+    }
+
+    #[test]
+    fn a_typed_value_keeps_its_spelling_unless_it_is_a_short_whole_number(text in "[-+0-9._eE]{0,6}|true|\\PC{0,4}") {
+        let value = evidence_harness::Value::parse(&text);
+        let number = text.replace('_', "").parse::<f64>().ok();
+        prop_assert!(value.to_string() == text || (value.as_count().is_some() && value.as_f64() == number));
     }
 
     #[test]

@@ -6,18 +6,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use evidence_harness::Counts;
 use evidence_harness::spec::Program;
 use evidence_observe::Watch;
 
+use super::counter_lines::{self, COUNTERS_VARIABLE};
 use super::{Block, Counted, Measured, Pass, Sample, Watcher};
 use crate::answer::{Answer, Stream};
 use crate::error::{Fault, Step};
 use crate::site::Place;
 use crate::supervisor::{Ended, Job, Role, Supervisor};
-
-/// Names the file to which a command appends its own counters.
-const COUNTERS_VARIABLE: &str = "EVIDENCE_COUNTERS";
 
 pub(super) struct Command {
     supervisor: Supervisor,
@@ -77,7 +74,7 @@ impl Measured for Command {
             answer = read_answer(path)?;
         }
         Ok(Counted {
-            counters: read_counters(&self.counters_file)?,
+            counters: counter_lines::read(BufReader::new(File::open(&self.counters_file)?))?,
             observed,
             answer,
             expected: None,
@@ -123,35 +120,4 @@ fn read_answer(path: &Path) -> Step<Answer> {
         file.consume(length);
     }
     Ok(stream.finish())
-}
-
-/// Each line is `NAME AMOUNT`, with an optional label after it.
-fn read_counters(path: &Path) -> Step<Counts> {
-    let mut counts = Counts::new();
-    for (number, line) in (1..).zip(BufReader::new(File::open(path)?).split(b'\n')) {
-        let line = line?;
-        let line = String::from_utf8_lossy(&line);
-        let (name, rest) = first_word(&line);
-        let (amount, label) = first_word(rest);
-        match amount.parse() {
-            _ if name.is_empty() => {}
-            Ok(amount) => {
-                let label = Some(label).filter(|label| !label.is_empty());
-                counts.entry(name.into()).or_default().add(label, amount);
-            }
-            Err(_) => {
-                let form = "write a name, a whole number and an optional label, as in `rows 3`";
-                return Err(Fault::Failed(format!(
-                    "line {number} of ${COUNTERS_VARIABLE} is {line:?}; {form}"
-                )));
-            }
-        }
-    }
-    Ok(counts)
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    let text = text.trim();
-    text.split_once(char::is_whitespace)
-        .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }

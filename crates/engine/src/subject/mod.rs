@@ -1,6 +1,7 @@
 //! What the engine measures: a worker or a command, with its `prepare` and its service.
 
 mod command;
+mod counter_lines;
 mod service;
 mod watcher;
 pub(crate) mod worker;
@@ -103,6 +104,13 @@ impl Subject {
             is_observed,
             timeout: place.timeout,
         })
+    }
+
+    /// Runs the first input as for counting, and keeps nothing.
+    pub fn warm_up(&mut self) -> Step<()> {
+        self.prepare()?;
+        let counted = self.measured.count(0, Watcher::Nobody);
+        self.with_service(counted).map(drop)
     }
 
     pub fn count(&mut self, input: usize) -> Step<Counted> {

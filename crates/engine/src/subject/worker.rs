@@ -13,6 +13,7 @@ use crate::site::Place;
 use crate::supervisor::{Deadline, Role, Supervisor};
 
 const MAX_INPUTS: usize = 100_000;
+const PROMPTLY: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
 pub(crate) struct Description {
@@ -26,6 +27,9 @@ pub(crate) fn describe(place: &Place, axes: Axes) -> Step<Description> {
     let mut worker = Worker::start(place, None)?;
     match worker.ask(&Request::Describe { axes, typed: place.case.typed.clone() }, place.timeout)? {
         Reply::Described { protocol: VERSION, axes, gates, tables } => {
+            // A worker that leaves promptly frees its supervisor. Any other is ended with it.
+            worker.supervisor.hang_up();
+            let _ = worker.supervisor.wait(Deadline::after(PROMPTLY), &mut |_| ());
             Ok(Description { axes: axes.unwrap_or_default(), gates, tables })
         }
         Reply::Described { protocol, .. } => Err(worker.failed(format!(
