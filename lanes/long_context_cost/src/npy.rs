@@ -1,7 +1,7 @@
 //! Rows from NumPy's .npy files, converted as `astype(numpy.float32)` would.
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,10 @@ use std::path::{Path, PathBuf};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use crate::{COMPONENTS, Row, Unscorable};
+
+const MAX_HEADER_BYTES: u64 = 1 << 17;
+/// A plain array's header has two. The header's parser takes exponential time in their depth.
+const MAX_BRACKETS: usize = 6;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
@@ -56,8 +60,14 @@ impl Npy {
     }
 
     fn inspect(path: &Path) -> Result<Self, Problem> {
-        let mut file = File::open(path)?;
-        let header = NpyHeader::from_reader(&mut file).map_err(|why| {
+        let file = File::open(path)?;
+        let mut start = Vec::new();
+        (&file).take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
+        if header_brackets(&start) > MAX_BRACKETS {
+            return Err(Problem::Type("records or nested data".into()));
+        }
+        let mut after = &start[..];
+        let header = NpyHeader::from_reader(&mut after).map_err(|why| {
             Problem::NotNpy(
                 why.to_string().lines().next().unwrap_or_default().chars().take(80).collect(),
             )
@@ -69,7 +79,8 @@ impl Npy {
             [rows, columns] if columns == COMPONENTS as u64 => rows,
             _ => return Err(Problem::Shape(header.shape().into())),
         };
-        let (data_start, by_column) = (file.stream_position()?, header.order() == Order::Fortran);
+        let (data_start, by_column) =
+            ((start.len() - after.len()) as u64, header.order() == Order::Fortran);
         let values = file.metadata()?.len().saturating_sub(data_start) / value_bytes as u64;
         if values / (COMPONENTS as u64) < rows {
             let in_last_column = values.saturating_sub(rows.saturating_mul(COMPONENTS as u64 - 1));
@@ -126,6 +137,17 @@ impl Npy {
         }
         Ok(rows)
     }
+}
+
+/// The opening brackets in the header, whose length has two bytes in version 1 and then four.
+fn header_brackets(start: &[u8]) -> usize {
+    let (length, rest) = match start.strip_prefix(b"\x93NUMPY") {
+        Some([1, _, a, b, rest @ ..]) => ([*a, *b, 0, 0], rest),
+        Some([_, _, a, b, c, d, rest @ ..]) => ([*a, *b, *c, *d], rest),
+        _ => return 0,
+    };
+    let header = rest.iter().take(u32::from_le_bytes(length) as usize);
+    header.filter(|byte| b"{[(".contains(byte)).count()
 }
 
 type Decoder = (usize, fn(&[u8]) -> f64);

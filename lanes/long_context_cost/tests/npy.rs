@@ -46,6 +46,11 @@ fn every_layout_reads_as_numpy_would_convert_it() {
 }
 
 #[test]
+fn a_deeply_nested_header_is_refused_at_once() {
+    assert!(read(&file("<f4", false, &"{".repeat(60), value)).unwrap_err().contains("nested data"));
+}
+
+#[test]
 fn bad_files_are_refused_with_the_row_and_the_cause() {
     let with = |bad: f64| {
         file("<f8", true, "(5, 32)", move |row, at| if (row, at) == (2, 9) { bad } else { 1.0 })
