@@ -112,7 +112,8 @@ fn counts_equal_those_of_strace() {
             ],
         ),
         ("python3", &["python3", "-B", "-c", python]),
-        ("node", &["node", "-e", node]),
+        // Without the flag, whether V8 opens its own binary depends on where it was loaded.
+        ("node", &["node", "--no-short-builtin-calls", "-e", node]),
     ];
     for (_, command) in
         programs.into_iter().filter(|(needed, _)| available("strace") && available(needed))
