@@ -51,7 +51,11 @@ impl Repeats {
         let names: BTreeSet<&String> =
             self.0.iter().flatten().flat_map(|it| it.counters.keys()).collect();
         for name in names {
-            let mut detail = self.detail(name, scrubber);
+            let is_sql = name.starts_with("sql.") || filters.iter().any(|it| it.0 == name);
+            let mut detail = self.detail(name, |label| match is_sql {
+                true => scrubber.scrub(&sql_text::without_quoted_values(label)),
+                false => scrubber.scrub(label),
+            });
             if observed.contains(name) {
                 let caveat =
                     self.0[0].iter().find_map(|counted| counted.observed.caveats.get(name));
@@ -103,7 +107,7 @@ impl Repeats {
         names
     }
 
-    fn detail(&self, name: &str, scrubber: &Scrubber) -> CounterDetail {
+    fn detail(&self, name: &str, scrub: impl Fn(&str) -> String) -> CounterDetail {
         let total = |counted: &Counted| counted.counters.get(name).map_or(0, |count| count.total);
         let [per_input, again] =
             self.0.each_ref().map(|repeat| repeat.iter().map(total).collect_vec());
@@ -111,7 +115,7 @@ impl Repeats {
             self.0[0].iter().rev().max_by_key(|it| total(it)).and_then(|it| it.counters.get(name));
         CounterDetail {
             source: Source::Worker,
-            labels: largest.map(|count| stored_labels(count, scrubber)).unwrap_or_default(),
+            labels: largest.map(|count| stored_labels(count, scrub)).unwrap_or_default(),
             unstable: per_input.iter().zip(&again).find(|(a, b)| a != b).map(|(a, b)| [*a, *b]),
             per_input,
             caveat: None,
@@ -148,8 +152,8 @@ fn relabel(labels: &BTreeMap<String, u64>, new: impl Fn(&str) -> String) -> BTre
 }
 
 /// The most frequent labels, with the rest under one.
-fn stored_labels(count: &Count, scrubber: &Scrubber) -> BTreeMap<String, u64> {
-    let labels = relabel(&count.labels, |label| shorten(scrubber.scrub(label)));
+fn stored_labels(count: &Count, scrub: impl Fn(&str) -> String) -> BTreeMap<String, u64> {
+    let labels = relabel(&count.labels, |label| shorten(scrub(label)));
     let mut ranked = labels.into_iter().sorted_by_key(|(_, amount)| Reverse(*amount));
     let mut kept: BTreeMap<String, u64> = ranked.by_ref().take(MAX_LABELS).collect();
     if let rest @ 1.. = ranked.fold(0u64, |sum, (_, amount)| sum.saturating_add(amount)) {

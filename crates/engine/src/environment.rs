@@ -12,6 +12,10 @@ use crate::session::LOCKED_VARIABLE;
 use crate::supervisor::Job;
 use crate::template::Names;
 
+/// The variables that say where code is. Any other may name data, which both sides must share.
+const CODE_PATHS: [&str; 7] =
+    ["PATH", "PYTHONPATH", "NODE_PATH", "CLASSPATH", "LD_LIBRARY_PATH", "PERL5LIB", "RUBYLIB"];
+
 impl Plan {
     pub(crate) fn build_job(
         &self,
@@ -52,18 +56,17 @@ impl Plan {
     }
 }
 
-/// Inherited search paths, such as `PATH` or `PYTHONPATH`, that lead into today's tree, turned to
-/// the `old` one. A folder that the old tree lacks, such as a virtual environment, stays.
+/// Inherited search paths that lead into today's tree, turned to the `old` one. A folder that the
+/// old tree lacks, such as a virtual environment, stays.
 fn search_paths(old: &Path, today: &Path) -> Vec<(String, String)> {
     let moved = |entry: &PathBuf| {
         let real = entry.canonicalize().ok().filter(|_| entry.is_absolute())?;
         Some(old.join(real.strip_prefix(today).ok()?)).filter(|it| it.exists())
     };
-    let variables = std::env::vars_os().filter_map(|(name, value)| {
-        let name =
-            name.into_string().ok().filter(|it| it.ends_with("PATH") || it.ends_with("LIB"))?;
+    let turned = CODE_PATHS.into_iter().filter_map(|name| {
+        let value = std::env::var_os(name)?;
         let turned = join_paths(split_paths(&value).map(|it| moved(&it).unwrap_or(it))).ok()?;
-        Some((name, Some(turned).filter(|it| *it != value)?.into_string().ok()?))
+        Some((name.into(), Some(turned).filter(|it| *it != value)?.into_string().ok()?))
     });
-    variables.collect()
+    turned.collect()
 }

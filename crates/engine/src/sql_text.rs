@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 /// Unclosed quotes and comments run to the end, so that a cut-off literal cannot leak.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,7 +29,7 @@ fn pattern(pattern: &str) -> Regex {
 }
 
 pub(crate) fn normalise(statement: &str) -> String {
-    let (mut shape, mut rest, mut in_list) = (String::new(), statement, false);
+    let (mut shape, mut rest) = (String::new(), statement);
     while let Some(token) = TOKEN.captures(rest) {
         let text = token.get_match().as_str();
         rest = &rest[text.len()..];
@@ -39,22 +39,35 @@ pub(crate) fn normalise(statement: &str) -> String {
             rest = rest.split_once(text).map_or("", |(_, after)| after);
             shape += "?";
         } else {
-            if token.name("value").is_none() && text.starts_with(char::is_alphabetic) {
-                let is = |word: &str| text.eq_ignore_ascii_case(word);
-                in_list = is("VALUES") || is("IN") || is("LIKE") || (in_list && is("NULL"));
-            }
-            // SQLite and MySQL read double quotes as a string where a value belongs.
-            let is_string = text.starts_with('"')
-                && !rest.starts_with('.')
-                && !shape.ends_with('.')
-                && (in_list || shape.trim_end().ends_with(['=', '<', '>']));
-            shape += if is_string || token.name("value").is_some() { "?" } else { text };
+            shape += if token.name("value").is_some() { "?" } else { text };
         }
     }
     let shape = NEGATIVE.replace_all(shape.trim_matches([' ', ';']), "$1?");
     let shape = LIST.replace_all(&shape, "?, ...");
     let shape = SHORT_LIST.replace_all(&shape, "$1?, ...)");
     ROWS.replace_all(&shape, "$1").into_owned()
+}
+
+/// SQLite and MySQL read double quotes as a string where a value belongs. Elsewhere that is a name,
+/// so this is only for what is stored, after any filter has matched.
+pub(crate) fn without_quoted_values(shape: &str) -> String {
+    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+        let list = r#"(?: ?,? ?\((?:"[^"]*"|[^()"])*\))+"#;
+        pattern(&format!(r#"(?:[=<>]|(?i-u:\bLIKE)) ?(?:"[^"]*")+\.?|(?i-u:\bIN|\bVALUES){list}"#))
+    });
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\.?(?:"[^"]*")+\.?"#));
+    if !shape.contains('"') {
+        return shape.into();
+    }
+    let masked = PLACES.replace_all(shape, |place: &Captures| {
+        let is_subquery = place[0].to_ascii_uppercase().contains("(SELECT ");
+        let mask = |quoted: &Captures| {
+            let is_name = is_subquery || quoted[0].starts_with('.') || quoted[0].ends_with('.');
+            if is_name { quoted[0].to_string() } else { "?".into() }
+        };
+        QUOTED.replace_all(&place[0], mask).into_owned()
+    });
+    normalise(&masked)
 }
 
 /// Whether a normalised statement contains `wanted`, whatever their case, spacing and quoting.
@@ -83,14 +96,25 @@ mod tests {
             ("INSERT INTO \"t 2\" VALUES (1,'a'), (2,'b')", "INSERT INTO \"t 2\" VALUES (?, ...)"),
             ("/* user=ann */ SELECT E'a\\'b' || $x$ it's $x$ -- key", "SELECT ? || ?"),
             ("SELECT x'00ff' || 'cut off", "SELECT ? || ?"),
-            (
-                r#"UPDATE "t" SET "a" = "x@y", "b" = "u"."b" WHERE "c" IN ("p", "q") AND "d" LIKE "r""#,
-                r#"UPDATE "t" SET "a" = ?, "b" = "u"."b" WHERE "c" IN (?, ...) AND "d" LIKE ?"#,
-            ),
         ] {
             assert_eq!(normalise(statement), shape);
         }
         assert!(matcher("from  items")("SELECT ? FROM \"items\""));
+    }
+
+    #[test]
+    fn masks_double_quotes_only_where_a_value_belongs() {
+        for (shape, stored) in [
+            (
+                r#"UPDATE "t" SET "a" = "x@y", "b" = "u"."b" WHERE "c" IN ("p", "q)") AND "d" LIKE "r""#,
+                r#"UPDATE "t" SET "a" = ?, "b" = "u"."b" WHERE "c" IN (?, ...) AND "d" LIKE ?"#,
+            ),
+            (r#"INSERT INTO "t" ("a") VALUES ("x"), ("y")"#, r#"INSERT INTO "t" ("a") VALUES (?)"#),
+        ] {
+            assert_eq!(without_quoted_values(shape), stored);
+        }
+        let names = r#"SELECT "id" IN (?, ...), "key" FROM "t" WHERE "a" IN (SELECT "b" FROM "u")"#;
+        assert_eq!(without_quoted_values(names), names);
     }
 
     proptest! {

@@ -3,6 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::needs::available;
 use crate::sandbox::*;
 
 fn command(top: &str, variant: &str) -> Sandbox {
@@ -84,6 +85,43 @@ fn a_small_command_after_a_large_one_has_its_own_peak_memory() {
     sandbox.run("run --runs 1").exits(0);
     let peak = |cell: usize| sandbox.latest()["cells"][cell]["peak_rss_bytes"].as_u64().unwrap();
     assert!(peak(0) > 50_000_000 && peak(1) < 8_000_000, "{} {}", peak(0), peak(1));
+}
+
+#[test]
+fn the_peak_of_a_later_sample_is_seen() {
+    // The three counting executions and the first timed one stay small.
+    for (bytes, gate, least) in
+        [(2_500_000, "--gate 'memory.peak <= 1GB'", 4e6), (12_000_000, "", 2e7)]
+    {
+        let grows = format!(
+            "echo >> log; test $(wc -l < log) -lt 5 || x=$(head -c {bytes} /dev/zero | tr \"\\0\" x)"
+        );
+        let sandbox = command("shell = true", &format!("command = '{grows}'"));
+        sandbox.run(&format!("run --runs 1 {gate}")).exits(0);
+        assert!(sandbox.latest()["cells"][0]["peak_rss_bytes"].as_f64().unwrap() > least);
+    }
+}
+
+#[test]
+fn a_job_that_makes_stderr_non_blocking_does_not_affect_the_next() {
+    if available("python3") {
+        let script = "import os; print(os.get_blocking(2))";
+        let sandbox = command(
+            "setup = ['python3', '-c', 'import os; os.set_blocking(2, False)']",
+            &format!(
+                "command = ['python3', '-c', '{script}']\n[variants.b]\ncommand = 'echo True'"
+            ),
+        );
+        sandbox.run("check").exits(0);
+    }
+}
+
+#[test]
+fn a_statement_filter_sees_quoted_names_that_the_stored_label_hides() {
+    let script = r#"command = ['sh', '-c', 'echo sql.statements 1 SELECT 1 WHERE 2 = \"key\" >> "$EVIDENCE_COUNTERS"']"#;
+    let sandbox = command("counters.keys.statements = 'key'", script);
+    let cell = &sandbox.run("run --runs 1 --json").exits(0).json()["cells"][0];
+    assert_eq!(cell["counter_details"]["keys"]["labels"], json!({ "SELECT ? WHERE ? = ?": 1 }));
 }
 
 #[test]

@@ -185,6 +185,7 @@ fn a_filter_on_a_path_that_does_not_exist_is_never_a_silent_zero() {
     };
     lane("lane.toml").run("check").exits(1);
     lane("dta").run("check").exits(3).says("{root}/lanes/demo/dta does not exist");
+    lane("../../../elsewhere").run("check").exits(0).says("which does not exist");
     lane("{scratch}/out").run("check").exits(0).says("{scratch}/out, which does not exist");
 }
 

@@ -120,12 +120,12 @@ fn search_paths_into_the_tree_lead_to_each_side_and_a_written_path_is_refused() 
     if !available("git") {
         return;
     }
-    let sandbox = Sandbox::scripted("env.DATA = '{root}'", ". \"$CODE_PATH/code.sh\"");
+    let sandbox = Sandbox::scripted("env.DATA = '{root}'", ". \"$RUBYLIB/code.sh\"");
     sandbox.write("src/code.sh", "");
     git(&sandbox, "init --quiet");
     commit(&sandbox);
     sandbox.write("src/code.sh", r#"counters() { echo '"ops": {"total": 2}'; }"#);
-    Outcome::of(command(&sandbox, "HEAD --runs 1").env("CODE_PATH", sandbox.root.join("src")))
+    Outcome::of(command(&sandbox, "HEAD --runs 1").env("RUBYLIB", sandbox.root.join("src")))
         .exits(1)
         .says("ops went from 1 to 2");
     sandbox.edit("lanes/demo/lane.toml", "{root}", sandbox.root.to_str().unwrap());

@@ -85,8 +85,7 @@ pub(super) fn ensure_depends_on_tree(file: &LaneFile, root: &Path) -> Result<()>
             || builds
             || text.contains("{root}")
             || words.any(is_in_tree);
-        let names_today = ['/', '"', ':'].map(|end| format!("{}{end}", root.display()));
-        if file.built_in || !depends || names_today.iter().any(|path| text.contains(path)) {
+        if file.built_in || !depends || names_path(&text, &root.to_string_lossy()) {
             return Err(Error::BadInput(format!(
                 "both sides of {} would run the very same program and files for `{name}`; start a program from \
                  the tree, by a relative path or through {{root}}",
@@ -95,4 +94,24 @@ pub(super) fn ensure_depends_on_tree(file: &LaneFile, root: &Path) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Whether `text` holds `path` whole or as the start of a longer one, and not as the end of one.
+fn names_path(text: &str, path: &str) -> bool {
+    let in_name = |c: char| c.is_alphanumeric() || "_-.}".contains(c);
+    text.match_indices(path).any(|(at, _)| {
+        !text[..at].ends_with(in_name) && !text[at + path.len()..].starts_with(in_name)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_path_that_starts_at_the_root_names_it() {
+        let texts = ["A=/app", "/x:/app/bin", "{root}/app", "/usr/app/x", "/apple"];
+        assert_eq!(
+            texts.map(|it| super::names_path(it, "/app")),
+            [true, true, false, false, false]
+        );
+    }
 }

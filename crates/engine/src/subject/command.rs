@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use evidence_analysis::metric::Metric;
 use evidence_harness::spec::Program;
 use evidence_observe::Watch;
 
@@ -30,6 +31,8 @@ impl Command {
     pub fn new(program: &Program, place: &Place, pass: Pass, watch: Option<Watch>) -> Step<Self> {
         let mut job = place.job(program, Role::Command)?;
         job.stdin = place.path(&place.variant.stdin)?;
+        job.needs_every_peak =
+            place.plan.rules.named().any(|name| Metric::named(name) == Metric::PeakMemory);
         let counters_file = place.counters_file.clone();
         let sink = if pass == Pass::Counting { &counters_file } else { Path::new("/dev/null") };
         job.env.push((COUNTERS_VARIABLE.into(), sink.to_string_lossy().into()));

@@ -1,5 +1,7 @@
 //! Who is observed in the counting pass, and telling their supervisor where the region is.
 
+use std::path::{Component, Path, PathBuf};
+
 use evidence_analysis::Rules;
 use evidence_harness::spec::LaneSpec;
 use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
@@ -50,7 +52,7 @@ pub(super) fn watch(place: &Place) -> Step<Option<Watch>> {
     let filters =
         spec.counters.iter().filter(|(_, it)| it.statements.is_none()).map(|(name, it)| {
             let under = place.path(&it.under)?;
-            let must_exist = under.as_ref().is_some_and(|path| {
+            let must_exist = under.as_deref().map(without_parent_steps).is_some_and(|path| {
                 path.starts_with(&place.plan.root) && !path.starts_with(&place.case.scratch)
             });
             Ok(PathFilter { counter: name.clone(), calls: it.calls.clone(), under, must_exist })
@@ -60,4 +62,15 @@ pub(super) fn watch(place: &Place) -> Step<Option<Watch>> {
         || !filters.is_empty()
         || rules.named().any(|name| evidence_observe::file_counters().any(|it| it == name));
     Ok(Some(Watch { filters, files, is_service: place.service.is_some() }))
+}
+
+fn without_parent_steps(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            _ => plain.push(part),
+        }
+    }
+    plain
 }

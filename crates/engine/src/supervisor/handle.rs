@@ -107,7 +107,7 @@ impl Supervisor {
 
     pub fn start(&mut self, job: &Job) -> Step<()> {
         self.ended = None;
-        let order = match self.last_job.as_ref() == Some(job) {
+        let order = match self.last_job.as_ref() == Some(job) && !job.needs_every_peak {
             true => Order::Again,
             false => Order::Start(self.last_job.insert(job.clone()).clone()),
         };

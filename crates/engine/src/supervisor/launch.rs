@@ -1,5 +1,6 @@
 //! Starting one job and timing it from `exec` to exit.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
@@ -11,9 +12,6 @@ use nix::unistd::{ForkResult, Pid, fork};
 
 use super::image::Image;
 use super::{Ended, Role, descendants, observing};
-
-/// More than a supervisor ever holds.
-const OWN_PEAK_BYTES: u64 = 32 << 20;
 
 const UNTRACED: i32 = 0;
 /// The child waits, because a filter with no tracer would fail its calls.
@@ -31,6 +29,8 @@ struct Shared {
 
 pub(super) struct Launcher {
     shared: &'static Shared,
+    /// Our own peak memory, when last read.
+    own_peak_bytes: Cell<u64>,
 }
 
 fn now_ns() -> u64 {
@@ -51,7 +51,7 @@ impl Launcher {
         }
         // SAFETY: the page is aligned, never unmapped, and zeroed, which is a valid `Shared`.
         let shared = unsafe { &*page.cast::<Shared>() };
-        Ok(Self { shared })
+        Ok(Self { shared, own_peak_bytes: Cell::new(0) })
     }
 
     /// A child that borrows our memory until `exec` starts far more cheaply than a copy, but it
@@ -91,9 +91,21 @@ impl Launcher {
             wall_ns,
             user_ns: ns(usage.ru_utime),
             system_ns: ns(usage.ru_stime),
-            peak_rss_bytes: if borrows && peak <= OWN_PEAK_BYTES { 0 } else { peak },
+            peak_rss_bytes: if borrows && self.may_be_own(peak) { 0 } else { peak },
             left_running: false,
         })
+    }
+
+    /// `getrusage` would not do, since it includes what we inherited from the engine.
+    fn may_be_own(&self, peak_bytes: u64) -> bool {
+        if peak_bytes > self.own_peak_bytes.get() {
+            let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+            let after = status.split_once("VmHWM:").unwrap_or_default().1;
+            let kib = after.split_whitespace().next().and_then(|kib| kib.parse::<u64>().ok());
+            // The kernel's two figures come from counters that can lag by a few hundred pages.
+            self.own_peak_bytes.set(kib.map_or(u64::MAX, |kib| (kib + 1024) * 1024));
+        }
+        peak_bytes <= self.own_peak_bytes.get()
     }
 
     /// Serves the observer until the child ends or, for a server that puts itself in the

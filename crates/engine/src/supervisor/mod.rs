@@ -38,6 +38,8 @@ pub(crate) struct Job {
     pub folder: PathBuf,
     pub stdin: Option<PathBuf>,
     pub role: Role,
+    /// Whether each start must show its own peak memory, however small.
+    pub needs_every_peak: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,7 +58,7 @@ enum Order {
     /// Take the data channel that came with it. With a watch, trace every job from now on.
     Lease(Option<Watch>),
     Start(Job),
-    /// Start the last job again.
+    /// Start the last job again, in a cheaper way that hides a small peak of memory.
     Again,
 }
 

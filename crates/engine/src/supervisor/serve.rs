@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use evidence_harness::protocol::send;
 use evidence_observe::Observer;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
 use super::handover::Receiver;
 use super::image::Image;
@@ -44,6 +45,8 @@ fn take_orders() -> io::Result<()> {
             Order::Lease(watch) => {
                 let data = orders.get_mut().channel.take().ok_or(io::ErrorKind::NotFound)?;
                 nix::unistd::dup2_stdout(data)?;
+                // An earlier job may have made the pipe that they all share non-blocking.
+                fcntl(io::stderr(), FcntlArg::F_SETFL(OFlag::empty()))?;
                 if let Some(watch) = watch {
                     observing::start(watch);
                     notify(&Notice::Observed(Default::default()));
