@@ -34,12 +34,16 @@ pub(super) fn time_all(bench: &mut Bench, effort: Effort, timing: Timing) -> Res
         matches!(bench.points.iter().map(|point| point.entries.len()).max(), Some(2 | 3));
     let full_rounds = effort.runs.unwrap_or(FIRST_LOOK + usize::from(balanced));
     let began = Instant::now();
+    let (mut wanted, mut next_look) = (None, full_rounds);
     for round in 0.. {
         let is_extra = round >= full_rounds;
         if is_extra && (effort.runs.is_some() || began.elapsed() >= budget) {
             break;
         }
-        let wanted = is_extra.then(|| unsettled(bench, timing, effort.lanes));
+        if round == next_look {
+            wanted = Some(unsettled(bench, timing, effort.lanes));
+            next_look = stopping::next_look(round);
+        }
         if wanted.as_ref().is_some_and(Wanted::is_empty) {
             break;
         }
