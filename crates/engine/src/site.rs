@@ -11,7 +11,6 @@ use evidence_harness::spec::{Program, Service, Variant};
 use crate::error::{Fault, Step};
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
-
 use crate::supervisor::{Job, Role, Supervisor, run_once};
 use crate::template::Names;
 use crate::{Session, interrupt, scratch};

@@ -34,7 +34,6 @@ pub(crate) struct Supervisor {
     /// A worker's socket, or a command's stdout.
     data: Inbox,
     requests: Option<UnixStream>,
-
     ended: Option<Ended>,
     observed: Option<Observed>,
 }
@@ -80,7 +79,6 @@ impl Supervisor {
             last_job: None,
             data: Inbox::new(data),
             requests,
-
             ended: None,
             observed: None,
         };

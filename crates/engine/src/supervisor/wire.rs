@@ -1,11 +1,9 @@
 //! Reading from children without ever waiting past a deadline or a Ctrl-C.
 
 use std::cell::RefCell;
-
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::os::fd::{AsFd, OwnedFd};
-
 use std::time::{Duration, Instant};
 
 use evidence_analysis::words;
