@@ -89,7 +89,7 @@ fn unsettled(bench: &mut Bench, timing: Timing, lanes: usize) -> Wanted {
         let open = stopping::unsettled_pairs(&pairs, timing, pairs.len() * lanes);
         return open.into_iter().flat_map(|pair| shared[pair].into_iter().enumerate()).collect();
     }
-    // Only gates on times need the cells' figures, which cost time to work out after every round.
+    // Only gates on times need the cells' figures, which cost time to work out at every look.
     if bench.results[0].rules.gates.values().any(|it| !Metric::named(&it.metric).is_counter()) {
         gates::summarise(&mut bench.results[0]);
     }
