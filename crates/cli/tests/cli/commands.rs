@@ -84,7 +84,9 @@ fn a_small_command_after_a_large_one_has_its_own_peak_memory() {
     let sandbox = command("", &format!("{large}\n[variants.small]\ncommand = 'true'"));
     sandbox.run("run --runs 1").exits(0);
     let peak = |cell: usize| sandbox.latest()["cells"][cell]["peak_rss_bytes"].as_u64().unwrap();
-    assert!(peak(0) > 50_000_000 && peak(1) < 8_000_000, "{} {}", peak(0), peak(1));
+    assert!(peak(0) > 50_000_000, "{}", peak(0));
+    // Even `true` needs some memory. A peak of 0 would mean that it was not measured.
+    assert!((100_000..8_000_000).contains(&peak(1)), "{}", peak(1));
 }
 
 #[test]

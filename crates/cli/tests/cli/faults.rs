@@ -1,5 +1,6 @@
 //! The harness killed at random moments, and damaged files fed to every parser.
 
+use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
@@ -46,6 +47,37 @@ fn two_hundred_kills_damage_no_file_and_leave_no_child() {
     lines.into_iter().for_each(|line| drop(sandbox.run(line).exits(0)));
     assert!(sandbox.scratch_is_empty());
     assert_eq!(std::fs::read_dir(sandbox.root.join("results/demo")).unwrap().count(), 3);
+}
+
+/// A kill at a random moment seldom lands in a write. Under a limit on file size, the kernel ends
+/// the process with SIGXFSZ just when it has written the first part of the file.
+#[test]
+fn a_kill_during_a_write_leaves_the_old_file_whole_and_the_next_write_tidies_up() {
+    let sandbox = Sandbox::scripted("axes.n = [1, 2, 3, 4]", "");
+    sandbox.run("run --runs 1").exits(0);
+    sandbox.run("check --accept").exits(0);
+    sandbox.write("README.md", DOCUMENT.to_string() + &"More text.\n".repeat(200));
+    // Each command now has something new to write.
+    sandbox.script("answer() { echo changed; }");
+    for (line, folder, name) in [
+        ("check --accept", "results/demo", "counts.json"),
+        ("run --runs 2", "results/demo", "latest.json"),
+        ("docs README.md", ".", "README.md"),
+    ] {
+        let (path, partial) =
+            (format!("{folder}/{name}"), format!("{folder}/.evidence-writing-{name}"));
+        let old = sandbox.read(&path);
+        let script = format!("ulimit -c 0; ulimit -f 1; exec \"$0\" {line}");
+        let killed = sandbox.program("sh").args(["-c", &script, EVIDENCE]).output().unwrap();
+        assert_eq!(killed.status.signal(), Some(Signal::SIGXFSZ as i32), "{line}: {killed:?}");
+        assert_eq!(sandbox.read(&path), old, "{line}");
+        let written = sandbox.root.join(&partial).metadata().unwrap().len() as usize;
+
+        sandbox.run(line).exits(0);
+        let new = sandbox.read(&path);
+        assert!((1..new.len()).contains(&written), "{line}: {written} of {} bytes", new.len());
+        assert!(new != old && !sandbox.has(&partial), "{line}");
+    }
 }
 
 /// Swaps values, drops lines and flips bytes, so that most results still parse.

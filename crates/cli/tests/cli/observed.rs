@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::needs::available;
 use crate::sandbox::*;
@@ -9,6 +10,7 @@ use crate::sandbox::*;
 const C_PROGRAM: &str = r#"
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -32,7 +34,8 @@ int main(void) {
   DIR *listing = opendir("data"); while (readdir(listing)) {}
   if (!fork()) { for (int i = 0; i < 3; i++) { usleep(20000); kill(getppid(), SIGALRM); } open("data/fifo", O_WRONLY); _exit(0); }
   open("data/fifo", O_RDONLY); wait(0);
-  printf("%ld\n", syscall(425, 1, text) < 0 ? 38L : 0L);
+  // io_uring_setup with no parameters: a kernel that gets the call refuses it with EFAULT or EPERM.
+  printf("%s\n", syscall(425, 1, NULL) < 0 && errno == ENOSYS ? "no io_uring" : "io_uring answered");
 }"#;
 
 /// With one arena, malloc opens no files under /proc and /sys at moments that depend on threads.
@@ -137,6 +140,16 @@ fn counts_equal_those_of_strace() {
             "{command:?}: {:#}",
             cell["counter_details"]
         );
+    }
+}
+
+/// Work that is submitted through a ring makes no system call that could be counted.
+#[test]
+fn an_observed_program_is_told_that_there_is_no_io_uring() {
+    if available("cc") {
+        let sandbox = with_files("build = 'cc -w -pthread main.c'\nvariants.a.command = './a.out'");
+        sandbox.write("lanes/demo/main.c", C_PROGRAM);
+        assert_eq!(cell(&sandbox)["answer"], hex::encode(Sha256::digest("no io_uring\n")));
     }
 }
 
