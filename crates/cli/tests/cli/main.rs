@@ -15,5 +15,6 @@ mod planted;
 mod postgres;
 mod reports;
 mod revisions;
+mod rounds;
 mod sandbox;
 mod workers;

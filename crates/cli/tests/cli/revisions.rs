@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use crate::needs::available;
 use crate::sandbox::*;
 
-fn git(sandbox: &Sandbox, line: &str) -> String {
+pub fn git(sandbox: &Sandbox, line: &str) -> String {
     let mut command = sandbox.program("git");
     command.args([
         "-c",
@@ -18,7 +18,7 @@ fn git(sandbox: &Sandbox, line: &str) -> String {
     Outcome::of(command.args(line.split(' '))).exits(0).stdout
 }
 
-fn commit(sandbox: &Sandbox) {
+pub fn commit(sandbox: &Sandbox) {
     git(sandbox, "add --all");
     git(sandbox, "commit --quiet --allow-empty --message change");
 }
