@@ -1,4 +1,8 @@
+mod accepted;
+mod changes;
 mod coverage;
+mod diff;
+mod edits;
 mod formulas;
 mod gates;
 mod script;
