@@ -7,6 +7,7 @@ mod examples;
 mod faults;
 mod files;
 mod gating;
+mod golden;
 mod input;
 mod manual;
 mod needs;

@@ -15,6 +15,11 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
 
+/// The files that release 0.1.0 wrote.
+pub fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1.0")
+}
+
 pub struct Sandbox {
     /// Its name has a space and an accent, so that every test covers both.
     pub root: PathBuf,
