@@ -31,6 +31,16 @@ pub fn python_module(module: &str) -> bool {
     )
 }
 
+/// A shallow clone or a source package lacks earlier commits.
+pub fn commit_in_history(hash: &str) -> bool {
+    let (folder, object) = (repository(), format!("{hash}^{{commit}}"));
+    available("git")
+        && present(
+            succeeds("git", &["-C", folder.to_str().unwrap(), "cat-file", "-e", &object]),
+            &format!("the commit {hash} (`git fetch --unshallow`)"),
+        )
+}
+
 pub fn node_modules() -> Option<PathBuf> {
     let folder = repository().join("node_modules");
     (available("node") && present(folder.join("pg").exists(), "`npm ci`")).then_some(folder)
