@@ -4,38 +4,11 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use evidence_analysis::words;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use crate::error::{Fault, Step};
-use crate::interrupt;
-
 const CHUNK: usize = 64 << 10;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Deadline {
-    start: Instant,
-    limit: Duration,
-}
-
-impl Deadline {
-    pub fn after(limit: Duration) -> Self {
-        Self { start: Instant::now(), limit }
-    }
-
-    /// The time that is left.
-    pub fn check(self) -> Step<Duration> {
-        if interrupt::requested() {
-            return Err(Fault::Interrupted);
-        }
-        self.limit.checked_sub(self.start.elapsed()).ok_or_else(|| {
-            let limit = words::time(self.limit.as_nanos() as f64);
-            Fault::TimedOut(format!("timed out after {limit}; if it needs longer, raise `timeout`"))
-        })
-    }
-}
 
 /// Bytes from a child that have not been used yet.
 pub(super) struct Inbox {

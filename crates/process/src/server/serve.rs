@@ -10,10 +10,12 @@ use evidence_harness::protocol::send;
 use evidence_observe::Observer;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
-use super::handover::Receiver;
-use super::image::Image;
+use super::exec::Image;
 use super::launch::Launcher;
-use super::{Edge, Ended, Notice, Order, Role, descendants, observing};
+use super::{descendants, tracing};
+use crate::fd_passing::Receiver;
+use crate::job::{Ended, Role};
+use crate::messages::{Edge, Notice, Order};
 
 /// Runs jobs one after another until the engine lets go.
 pub fn serve() -> ExitCode {
@@ -48,7 +50,7 @@ fn take_orders() -> io::Result<()> {
                 // An earlier job may have made the pipe that they all share non-blocking.
                 fcntl(io::stderr(), FcntlArg::F_SETFL(OFlag::empty()))?;
                 if let Some(watch) = watch {
-                    observing::start(watch);
+                    tracing::start(watch);
                     notify(&Notice::Observed(Default::default()));
                 }
                 continue;
@@ -76,11 +78,11 @@ fn hold(lifeline: UnixStream, reply: impl Fn(&Notice)) -> io::Result<()> {
     for line in BufReader::new(lifeline).lines() {
         let Edge { opens, settle } = serde_json::from_str(&line?)?;
         if settle {
-            observing::settle();
+            tracing::settle();
         }
         let observed = match opens {
-            true => observing::with(Observer::begin).and(None),
-            false => observing::with(Observer::end),
+            true => tracing::with(Observer::begin).and(None),
+            false => tracing::with(Observer::end),
         };
         reply(&Notice::Observed(observed.unwrap_or_default()));
     }

@@ -7,7 +7,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-pub(crate) fn listen() -> std::io::Result<()> {
+pub fn listen() -> std::io::Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, REQUESTED.clone())?;
     }
@@ -19,7 +19,7 @@ pub fn requested() -> bool {
 }
 
 /// Runs work that must happen even after Ctrl-C. A further Ctrl-C interrupts it too.
-pub(crate) fn despite<T>(work: impl FnOnce() -> T) -> T {
+pub fn despite<T>(work: impl FnOnce() -> T) -> T {
     let earlier = REQUESTED.swap(false, SeqCst);
     let output = work();
     REQUESTED.fetch_or(earlier, SeqCst);

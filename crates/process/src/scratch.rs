@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const PREFIX: &str = "evidence-scratch-";
 
 /// Locked while in use, so that the next command can tell what a killed one left behind.
-pub(crate) struct Scratch {
+pub struct Scratch {
     pub path: PathBuf,
     _lock: File,
 }
@@ -58,7 +58,7 @@ fn remove_abandoned(parent: &Path) {
 }
 
 /// Removes a tree, even one in which a program made folders read-only.
-pub(crate) fn remove(folder: &Path) {
+pub fn remove(folder: &Path) {
     fn make_writable(folder: &Path) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();

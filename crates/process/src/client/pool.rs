@@ -7,8 +7,8 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::SUBCOMMAND;
-use super::tail::Tail;
+use super::output_tail::Tail;
+use crate::messages::SUBCOMMAND;
 
 static IDLE: Mutex<Vec<Process>> = Mutex::new(Vec::new());
 
@@ -17,7 +17,7 @@ fn idle() -> MutexGuard<'static, Vec<Process>> {
 }
 
 /// Ends the supervisors that wait for work.
-pub(crate) fn dismiss_idle() {
+pub fn dismiss_idle() {
     let dismissed = std::mem::take(&mut *idle());
     dismissed.iter().for_each(Process::tell_to_end);
 }

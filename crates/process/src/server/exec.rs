@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use evidence_harness::protocol::DESCRIPTOR_VARIABLE;
 use nix::unistd::{AccessFlags, Pid, access};
 
-use super::{Job, Role};
+use crate::job::{Job, Role};
 
 const PROTOCOL_DESCRIPTOR: RawFd = 3;
 

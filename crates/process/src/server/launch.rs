@@ -10,8 +10,9 @@ use nix::errno::Errno;
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::{ForkResult, Pid, fork};
 
-use super::image::Image;
-use super::{Ended, Role, descendants, observing};
+use super::exec::Image;
+use super::{descendants, tracing};
+use crate::job::{Ended, Role};
 
 const UNTRACED: i32 = 0;
 /// The child waits, because a filter with no tracer would fail its calls.
@@ -58,7 +59,7 @@ impl Launcher {
     /// inherits our peak. So only a repeat does, and a peak that may be ours then reads zero.
     pub fn run(&self, image: &Image, is_repeat: bool) -> io::Result<Ended> {
         let (stdin, filter) =
-            (image.open_stdin()?, observing::with(|observer| Filter::build(observer.watch())));
+            (image.open_stdin()?, tracing::with(|observer| Filter::build(observer.watch())));
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
         self.shared.tracing.store(if filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);
@@ -68,7 +69,7 @@ impl Launcher {
         *group = Some(child);
         descendants::IS_WAITING.store(true, SeqCst);
         drop(group);
-        let waited = match observing::with(|observer| observer.attach(child)) {
+        let waited = match tracing::with(|observer| observer.attach(child)) {
             Some(is_attached) => {
                 self.shared.tracing.store(if is_attached { TRACED } else { UNTRACED }, SeqCst);
                 self.follow(child, image.role == Role::Hook)
@@ -112,7 +113,7 @@ impl Launcher {
     /// background, until all its descendants have.
     fn follow(&self, child: Pid, to_the_last: bool) -> io::Result<Ending> {
         // Among file calls, the next stop usually comes sooner than a sleeping processor wakes.
-        let is_worth_polling = observing::with(|observer| observer.watch().files) == Some(true)
+        let is_worth_polling = tracing::with(|observer| observer.watch().files) == Some(true)
             && std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
         let polls = if is_worth_polling { 200 } else { 0 };
         let mut ending = None;
@@ -125,7 +126,7 @@ impl Launcher {
                     Some(Err(cause)) => return ending.ok_or(cause),
                     None => continue,
                 };
-            observing::with(|observer| {
+            tracing::with(|observer| {
                 if self.shared.tracing.load(SeqCst) == FILTER_REFUSED {
                     observer.filter_refused();
                 }

@@ -6,10 +6,10 @@ use std::os::unix::net::UnixStream;
 
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 
-use super::Order;
+use crate::messages::Order;
 
 /// Sends `order` as one line, with `channel` attached.
-pub(super) fn send(control: &UnixStream, order: &Order, channel: OwnedFd) -> io::Result<()> {
+pub fn send(control: &UnixStream, order: &Order, channel: OwnedFd) -> io::Result<()> {
     let mut line = Vec::new();
     evidence_harness::protocol::send(&mut line, order)?;
     let (socket, numbers) = (control.as_raw_fd(), [channel.as_raw_fd()]);
@@ -20,7 +20,7 @@ pub(super) fn send(control: &UnixStream, order: &Order, channel: OwnedFd) -> io:
 
 /// Reads the control socket on stdin, and keeps the descriptor that arrives.
 #[derive(Default)]
-pub(super) struct Receiver {
+pub struct Receiver {
     pub channel: Option<OwnedFd>,
 }
 

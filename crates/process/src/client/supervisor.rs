@@ -11,22 +11,25 @@ use evidence_harness::protocol::send;
 use evidence_observe::{Observed, Watch};
 use serde::Serialize;
 
+use super::inbox::{Inbox, receive};
 use super::pool::Process;
-use super::wire::{Deadline, Inbox, receive};
-use super::{Edge, Ended, Job, Notice, Order, Role, handover};
-use crate::error::{Fault, Step};
+use crate::deadline::Deadline;
+use crate::fault::{Fault, Step};
+use crate::fd_passing;
+use crate::job::{Ended, Job, Role};
+use crate::messages::{Edge, Notice, Order};
 
 const MAX_LINE_BYTES: usize = 256 << 20;
 
 static JOBS_PROCESSOR_NS: AtomicU64 = AtomicU64::new(0);
 
 /// The processor time of the jobs that have ended since this was last called.
-pub(crate) fn take_jobs_processor_ns() -> u64 {
+pub fn take_jobs_processor_ns() -> u64 {
     JOBS_PROCESSOR_NS.swap(0, Ordering::Relaxed)
 }
 
 /// Dropping it ends everything that its jobs started.
-pub(crate) struct Supervisor {
+pub struct Supervisor {
     /// None once it has been ended.
     process: Option<Process>,
     last_job: Option<Job>,
@@ -39,14 +42,14 @@ pub(crate) struct Supervisor {
 }
 
 /// Runs one hook to its end. The supervisor comes back only if the hook left something running.
-pub(crate) fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
+pub fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
     let mut supervisor = Supervisor::lease(Role::Hook, None)?;
     let ended = supervisor.run(job, limit, &[0], &mut |_| ())?;
     Ok(ended.left_running.then_some(supervisor))
 }
 
 /// Whether this machine lets us trace a child.
-pub(crate) fn can_observe() -> bool {
+pub fn can_observe() -> bool {
     static ANSWER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     let probe = || {
         let mut supervisor = Supervisor::lease(Role::Command, Some(Watch::default()))?;
@@ -72,7 +75,7 @@ impl Supervisor {
             let (ours, theirs) = io::pipe()?;
             (ours.into(), theirs.into(), None)
         };
-        handover::send(&process.control, &Order::Lease(watch), data_end)?;
+        fd_passing::send(&process.control, &Order::Lease(watch), data_end)?;
         let mut leased = Self {
             notices: Inbox::new(process.control.try_clone()?),
             process: Some(process),
