@@ -37,6 +37,7 @@
 
 mod allocator;
 mod case;
+mod count;
 #[cfg(feature = "criterion")]
 pub mod criterion;
 mod error;
@@ -54,9 +55,10 @@ mod worker;
 
 pub use allocator::CountingAllocator;
 pub use case::{Case, Typed, counts_within};
+pub use count::{Count, Counts};
 pub use error::{BadInput, Error, Result};
 pub use lane::{Answer, Lane, Reset};
 pub use memory::{ensure_fits_memory, memory_bytes};
-pub use recorder::{Count, Counts, Recorder};
+pub use recorder::Recorder;
 pub use spec::{Axes, Gate, Gates, Params, Table, TableKind, Tables, Value};
 pub use worker::serve;

@@ -9,6 +9,7 @@ pub fn files() -> Vec<(&'static str, &'static str)> {
     let code = sources![
         "allocator.rs",
         "case.rs",
+        "count.rs",
         "criterion.rs",
         "error.rs",
         "lane.rs",

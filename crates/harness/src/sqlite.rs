@@ -32,23 +32,24 @@ impl Case {
         }
         [STATEMENTS, TRANSACTIONS, FULL_SCAN_STEPS].iter().for_each(|it| self.recorder.declare(it));
         // Leaked, because the connection may call the hook for as long as it lives.
-        let watch: *mut Watch = Box::leak(Box::new(Watch {
+        let state: *mut TraceHookState = Box::leak(Box::new(TraceHookState {
             recorder: self.recorder.clone(),
             running: Mutex::default(),
         }));
         let events = ffi::SQLITE_TRACE_STMT | ffi::SQLITE_TRACE_PROFILE;
-        // SAFETY: the handle is a live connection, and `watch` is never freed.
-        unsafe { ffi::sqlite3_trace_v2(connection.handle(), events, Some(on_event), watch.cast()) };
+        // SAFETY: the handle is a live connection, and `state` is never freed.
+        unsafe { ffi::sqlite3_trace_v2(connection.handle(), events, Some(on_event), state.cast()) };
     }
 }
 
-struct Watch {
+/// What the trace hook of one connection keeps between its calls.
+struct TraceHookState {
     recorder: Recorder,
     /// SQLite announces a statement again for each trigger and foreign key action that it runs.
     running: Mutex<Vec<usize>>,
 }
 
-impl Watch {
+impl TraceHookState {
     /// Notes whether `statement` is running, and returns whether it was.
     fn set_running(&self, statement: usize, is_running: bool) -> bool {
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
@@ -61,13 +62,13 @@ impl Watch {
 
 unsafe extern "C" fn on_event(
     event: c_uint,
-    watch: *mut c_void,
+    state: *mut c_void,
     statement: *mut c_void,
     detail: *mut c_void,
 ) -> c_int {
-    // SAFETY: this is the pointer that `watch` leaked.
-    let watch @ Watch { recorder, .. } = unsafe { &*watch.cast::<Watch>() };
-    let was_running = watch.set_running(statement.addr(), event == ffi::SQLITE_TRACE_STMT);
+    // SAFETY: this is the pointer that `Case::watch` leaked.
+    let state @ TraceHookState { recorder, .. } = unsafe { &*state.cast::<TraceHookState>() };
+    let was_running = state.set_running(statement.addr(), event == ffi::SQLITE_TRACE_STMT);
     // SAFETY: for both events SQLite passes a live statement, whose text lives as long as it does.
     let text =
         unsafe { ffi::sqlite3_sql(statement.cast()).as_ref().map(|text| CStr::from_ptr(text)) };

@@ -18,7 +18,7 @@ pub fn serve(lane: impl Lane) -> ExitCode {
     };
     // SAFETY: the engine opened this descriptor for the worker loop, which is its only owner.
     let socket = unsafe { UnixStream::from_raw_fd(descriptor) };
-    let mut engine = Engine(BufReader::new(socket));
+    let mut engine = EngineSocket(BufReader::new(socket));
     let Err(error) = converse(&lane, &mut engine) else { return ExitCode::SUCCESS };
     let failure = Reply::Failed { message: error.to_string(), bad_input: error.is::<BadInput>() };
     if engine.send(&failure).is_err() {
@@ -27,9 +27,10 @@ pub fn serve(lane: impl Lane) -> ExitCode {
     ExitCode::FAILURE
 }
 
-struct Engine(BufReader<UnixStream>);
+/// The worker's end of its socket to the `evidence` process.
+struct EngineSocket(BufReader<UnixStream>);
 
-impl Engine {
+impl EngineSocket {
     fn receive(&mut self) -> Result<Option<Request>> {
         let mut line = String::new();
         let closed = self.0.read_line(&mut line)? == 0;
@@ -47,21 +48,21 @@ impl Engine {
     }
 }
 
-fn converse<L: Lane>(lane: &L, engine: &mut Engine) -> Result<()> {
-    let mut cell = None;
+fn converse<L: Lane>(lane: &L, engine: &mut EngineSocket) -> Result<()> {
+    let mut loaded = None;
     while let Some(request) = engine.receive()? {
-        let reply = match (request, &mut cell) {
+        let reply = match (request, &mut loaded) {
             (Request::Describe { mut axes, typed }, _) => {
                 lane.axes(&mut axes, &typed)?;
                 let (gates, tables) = (lane.assertions(), lane.report());
                 Reply::Described { protocol: protocol::VERSION, axes: Some(axes), gates, tables }
             }
-            (Request::Setup { case }, cell) => {
-                Reply::Ready { inputs: cell.insert(Cell::set_up(lane, case)?).inputs.len() }
+            (Request::Setup { case }, loaded) => {
+                Reply::Ready { inputs: loaded.insert(LoadedCase::set_up(lane, case)?).inputs.len() }
             }
-            (Request::Count { input }, Some(cell)) => cell.count(input, engine)?,
-            (Request::Time { inputs, batch, prove }, Some(cell)) => {
-                cell.time(&inputs, batch, prove)?
+            (Request::Count { input }, Some(loaded)) => loaded.count(input, engine)?,
+            (Request::Time { inputs, batch, prove }, Some(loaded)) => {
+                loaded.time(&inputs, batch, prove)?
             }
             _ => return Err("the engine sent a request out of order".into()),
         };
@@ -70,20 +71,21 @@ fn converse<L: Lane>(lane: &L, engine: &mut Engine) -> Result<()> {
     Ok(())
 }
 
-struct Cell<'a, L: Lane> {
+/// A case after `Lane::setup`: the fixture and inputs that later requests measure.
+struct LoadedCase<'a, L: Lane> {
     lane: &'a L,
     fixture: L::Fixture,
     inputs: Vec<L::Input>,
     recorder: Recorder,
 }
 
-impl<'a, L: Lane> Cell<'a, L> {
+impl<'a, L: Lane> LoadedCase<'a, L> {
     fn set_up(lane: &'a L, case: Case) -> Result<Self> {
         let fixture = lane.setup(&case)?;
         Ok(Self { lane, inputs: lane.inputs(&fixture), fixture, recorder: case.recorder })
     }
 
-    fn count(&mut self, input: usize, engine: &mut Engine) -> Result<Reply> {
+    fn count(&mut self, input: usize, engine: &mut EngineSocket) -> Result<Reply> {
         let Self { lane, fixture, inputs, recorder } = self;
         lane.prepare(fixture)?;
         engine.mark(&Reply::Begin)?;
