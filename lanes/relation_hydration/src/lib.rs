@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 
+mod cause;
 pub mod lane;
 mod model;
 mod policy;
@@ -23,11 +24,9 @@ mod service;
 mod sqlite;
 mod storage;
 
+pub use cause::Cause;
 pub use model::{Memory, MemoryId, NotAMemoryId, Relation, RelationKind};
 pub use policy::{Access, AllowedScopes, Policy};
 pub use service::{Hydrated, HydrationError, MAX_LIMIT, MAX_PAGE, Options, Service};
 pub use sqlite::SqliteStore;
 pub use storage::{MAX_ID_BATCH, Storage, WithoutIdBatches};
-
-/// What a store or a policy fails with.
-pub type Cause = Box<dyn std::error::Error + Send + Sync>;

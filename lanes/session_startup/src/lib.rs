@@ -17,14 +17,10 @@ mod maintenance;
 pub mod ports;
 mod processing;
 mod record;
+mod settings;
 pub mod zlib;
 
 pub use extension::{Claim, Config, Extension};
 pub use inventory::{Inventory, Layout, Records};
 pub use record::{Fingerprint, Outcome, Record, State};
-
-/// A compressed file may be at most this share of its size.
-pub const RATIO: f64 = 0.95;
-pub const LEVEL: u32 = 5;
-/// The one version whose arguments and output the adapter knows.
-pub const TOOL_VERSION: &str = "applesauce-cli 0.5.28";
+pub use settings::{LEVEL, RATIO, TOOL_VERSION};

@@ -4,18 +4,16 @@ mod fixture;
 mod gates;
 mod meter;
 mod strategies;
-
-use std::process::ExitCode;
+mod zlib_tool;
 
 use evidence_harness::{
     Answer, Axes, Case, Gates, Lane, Recorder, Reset, Result, Tables, Typed, counts_within,
 };
 
 pub use fixture::Fixture;
+pub use zlib_tool::{ZLIB_TOOL, zlib_tool};
 
 pub const LANE_FILE: &str = include_str!("../../lane.toml");
-/// The arguments with which the running program becomes the `zlib` tool.
-pub const ZLIB_TOOL: [&str; 2] = ["worker", "zlib"];
 
 pub struct SessionStartup;
 
@@ -51,20 +49,5 @@ impl Lane for SessionStartup {
 
     fn report(&self) -> Tables {
         gates::tables()
-    }
-}
-
-/// The `main` of the `zlib` tool.
-pub fn zlib_tool() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(1 + ZLIB_TOOL.len()).collect();
-    match crate::zlib::run(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>()) {
-        Ok(output) => {
-            print!("{output}");
-            ExitCode::SUCCESS
-        }
-        Err(usage) => {
-            eprintln!("{usage}");
-            ExitCode::from(2)
-        }
     }
 }
