@@ -3,7 +3,7 @@ DOCUMENTS = README.md docs/*.md
 PYTHON_SOURCES = crates/cli/helpers benches/calibration benches/self/make_input.py \
 	benches/self/empty.py benches/self/share.py examples/django/shop \
 	examples/django/lanes/list_orders/worker.py examples/web/app.py \
-	examples/recall_peers/lanes/recall_peers/peers.py
+	examples/recall_peers/lanes/recall_peers/peers.py scripts/import_cycles.py
 
 BENCH_SESSIONS ?= 500
 BENCH_RUNS ?= 5
@@ -32,9 +32,10 @@ lint:
 		cargo fmt --check --manifest-path $$package/Cargo.toml && \
 		cargo clippy --manifest-path $$package/Cargo.toml --target-dir target/other -- -D warnings || exit 1; \
 	done
-	ruff check . && ruff format --check crates benches examples
+	ruff check . && ruff format --check crates benches examples scripts
 	mypy $(PYTHON_SOURCES)
 	npx eslint . && npx tsc
+	python3 scripts/import_cycles.py
 
 ## The gates on this project's own counts and tables.
 check: build
