@@ -1,13 +1,14 @@
-//! Where nothing can be observed, every counter is absent and says why.
+//! Replaces the tracer on platforms other than Linux on x86-64 or arm64. It has the same interface,
+//! traces nothing, and reports every counter as absent with the reason.
 
 use nix::unistd::Pid;
 
-use crate::{Observed, Watch};
+use crate::{Observed, TraceOptions};
 
-pub struct Filter;
+pub struct SeccompFilter;
 
-impl Filter {
-    pub fn build(_watch: &Watch) -> Self {
+impl SeccompFilter {
+    pub fn build(_options: &TraceOptions) -> Self {
         Self
     }
 
@@ -16,16 +17,16 @@ impl Filter {
     }
 }
 
-pub struct Observer(Watch);
+pub struct Observer(TraceOptions);
 
 impl Observer {
     pub const WAIT_FLAGS: i32 = 0;
 
-    pub fn new(watch: Watch) -> Self {
-        Self(watch)
+    pub fn new(options: TraceOptions) -> Self {
+        Self(options)
     }
 
-    pub fn watch(&self) -> &Watch {
+    pub fn options(&self) -> &TraceOptions {
         &self.0
     }
 

@@ -1,4 +1,4 @@
-use evidence_observe::{Observed, Watch};
+use evidence_observe::{Observed, TraceOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Ended, Job};
@@ -8,8 +8,8 @@ pub const SUBCOMMAND: &str = "supervise";
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// Take the data channel that came with it. With a watch, trace every job from now on.
-    Lease(Option<Watch>),
+    /// Take the data channel that came with it. With a options, trace every job from now on.
+    Lease(Option<TraceOptions>),
     Start(Job),
     /// Start the last job again, in a cheaper way that hides a small peak of memory.
     Again,
@@ -26,6 +26,6 @@ pub struct Edge {
 pub enum Notice {
     Ended(Ended),
     NotStarted(String),
-    /// Answers a lease with a watch, and each edge. Empty unless a region has closed.
+    /// Answers a lease with a options, and each edge. Empty unless a region has closed.
     Observed(Observed),
 }

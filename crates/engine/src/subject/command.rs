@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use evidence_analysis::metric::Metric;
 use evidence_harness::spec::Program;
-use evidence_observe::Watch;
+use evidence_observe::TraceOptions;
 
 use super::counter_lines::{self, COUNTERS_VARIABLE};
 use super::{Block, Counted, Measured, Pass, Sample, Watcher};
@@ -28,7 +28,12 @@ pub(super) struct Command {
 }
 
 impl Command {
-    pub fn new(program: &Program, place: &Place, pass: Pass, watch: Option<Watch>) -> Step<Self> {
+    pub fn new(
+        program: &Program,
+        place: &Place,
+        pass: Pass,
+        watch: Option<TraceOptions>,
+    ) -> Step<Self> {
         let mut job = place.job(program, Role::Command)?;
         job.stdin = place.path(&place.variant.stdin)?;
         job.needs_every_peak =

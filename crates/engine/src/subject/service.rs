@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 
 use evidence_harness::spec::Service;
-use evidence_observe::Watch;
+use evidence_observe::TraceOptions;
 
 use crate::error::{Fault, Step};
 use crate::site::Place;
@@ -17,7 +17,7 @@ pub(super) struct RunningService {
 }
 
 impl RunningService {
-    pub fn start(service: &Service, place: &Place, watch: Option<Watch>) -> Step<Self> {
+    pub fn start(service: &Service, place: &Place, watch: Option<TraceOptions>) -> Step<Self> {
         let mut supervisor = Supervisor::lease(Role::Hook, watch)?;
         supervisor.start(&place.job(&service.command, Role::Hook)?)?;
         let mut running = Self { supervisor };

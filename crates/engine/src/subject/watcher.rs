@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use evidence_analysis::Rules;
 use evidence_harness::spec::LaneSpec;
 use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
-use evidence_observe::{Observed, PathFilter, Watch};
+use evidence_observe::{Observed, PathFilter, TraceOptions};
 
 use crate::error::Step;
 use crate::site::Place;
@@ -43,7 +43,7 @@ fn is_wanted(spec: &LaneSpec, rules: &Rules) -> bool {
     spec.observe || !spec.counters.is_empty() || rules.named().any(is_observed)
 }
 
-pub(super) fn watch(place: &Place) -> Step<Option<Watch>> {
+pub(super) fn watch(place: &Place) -> Step<Option<TraceOptions>> {
     let spec = &place.plan.file.spec;
     let rules = &place.plan.rules;
     if !place.variant.observe.unwrap_or_else(|| is_wanted(spec, rules)) {
@@ -61,7 +61,7 @@ pub(super) fn watch(place: &Place) -> Step<Option<Watch>> {
     let files = place.variant.observe.unwrap_or(spec.observe)
         || !filters.is_empty()
         || rules.named().any(|name| evidence_observe::file_counters().any(|it| it == name));
-    Ok(Some(Watch { filters, files, is_service: place.service.is_some() }))
+    Ok(Some(TraceOptions { filters, files, is_service: place.service.is_some() }))
 }
 
 fn without_parent_steps(path: &Path) -> PathBuf {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use evidence_harness::protocol::{Encoded, Reply, Request, VERSION};
 use evidence_harness::{Axes, Case, Gates, Tables};
-use evidence_observe::Watch;
+use evidence_observe::TraceOptions;
 
 use super::{Block, Counted, Measured, Pass, Sample, Watcher};
 use crate::answer::Answer;
@@ -48,7 +48,7 @@ pub(super) struct Worker {
 
 impl Worker {
     /// A worker with its fixture built, and how many inputs it has.
-    pub fn set_up(place: &Place, pass: Pass, watch: Option<Watch>) -> Step<(Self, usize)> {
+    pub fn set_up(place: &Place, pass: Pass, watch: Option<TraceOptions>) -> Step<(Self, usize)> {
         let mut worker = Self::start(place, watch)?;
         let case = Case { counting: pass == Pass::Counting, ..place.case.clone() };
         match worker.ask(&Request::Setup { case }, place.timeout)? {
@@ -60,7 +60,7 @@ impl Worker {
         }
     }
 
-    fn start(place: &Place, watch: Option<Watch>) -> Step<Self> {
+    fn start(place: &Place, watch: Option<TraceOptions>) -> Step<Self> {
         let program =
             place.variant.worker.as_ref().expect("a variant without a command has a worker");
         let job = place.job(program, Role::Worker)?;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use evidence_harness::protocol::send;
-use evidence_observe::{Observed, Watch};
+use evidence_observe::{Observed, TraceOptions};
 use serde::Serialize;
 
 use super::inbox::{Inbox, receive};
@@ -52,7 +52,7 @@ pub fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
 pub fn can_observe() -> bool {
     static ANSWER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     let probe = || {
-        let mut supervisor = Supervisor::lease(Role::Command, Some(Watch::default()))?;
+        let mut supervisor = Supervisor::lease(Role::Command, Some(TraceOptions::default()))?;
         let words = ["sh", "-c", ":"].map(String::from).into();
         let job = Job { words, folder: "/".into(), role: Role::Command, ..Job::default() };
         supervisor.mark_edge(true, false)?;
@@ -63,9 +63,9 @@ pub fn can_observe() -> bool {
 }
 
 impl Supervisor {
-    /// A supervisor with a fresh data channel. With `watch`, it traces every job.
-    pub fn lease(role: Role, watch: Option<Watch>) -> Step<Self> {
-        let observes = watch.is_some();
+    /// A supervisor with a fresh data channel. With `options`, it traces every job.
+    pub fn lease(role: Role, options: Option<TraceOptions>) -> Step<Self> {
+        let observes = options.is_some();
         let process = Process::take(observes)?;
 
         let (data, data_end, requests): (OwnedFd, OwnedFd, _) = if role == Role::Worker {
@@ -75,7 +75,7 @@ impl Supervisor {
             let (ours, theirs) = io::pipe()?;
             (ours.into(), theirs.into(), None)
         };
-        fd_passing::send(&process.control, &Order::Lease(watch), data_end)?;
+        fd_passing::send(&process.control, &Order::Lease(options), data_end)?;
         let mut leased = Self {
             notices: Inbox::new(process.control.try_clone()?),
             process: Some(process),

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 
-use evidence_observe::{Filter, Observer};
+use evidence_observe::{Observer, SeccompFilter};
 use nix::errno::Errno;
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::{ForkResult, Pid, fork};
@@ -58,8 +58,10 @@ impl Launcher {
     /// A child that borrows our memory until `exec` starts far more cheaply than a copy, but it
     /// inherits our peak. So only a repeat does, and a peak that may be ours then reads zero.
     pub fn run(&self, image: &Image, is_repeat: bool) -> io::Result<Ended> {
-        let (stdin, filter) =
-            (image.open_stdin()?, tracing::with(|observer| Filter::build(observer.watch())));
+        let (stdin, filter) = (
+            image.open_stdin()?,
+            tracing::with(|observer| SeccompFilter::build(observer.options())),
+        );
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
         self.shared.tracing.store(if filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);
@@ -113,7 +115,7 @@ impl Launcher {
     /// background, until all its descendants have.
     fn follow(&self, child: Pid, to_the_last: bool) -> io::Result<Ending> {
         // Among file calls, the next stop usually comes sooner than a sleeping processor wakes.
-        let is_worth_polling = tracing::with(|observer| observer.watch().files) == Some(true)
+        let is_worth_polling = tracing::with(|observer| observer.options().files) == Some(true)
             && std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
         let polls = if is_worth_polling { 200 } else { 0 };
         let mut ending = None;
@@ -139,12 +141,14 @@ impl Launcher {
         ending.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
-    fn become_job(&self, image: &Image, stdin: &File, filter: Option<&Filter>) -> ! {
+    fn become_job(&self, image: &Image, stdin: &File, filter: Option<&SeccompFilter>) -> ! {
         if image.arrange(stdin) {
             while self.shared.tracing.load(SeqCst) == ATTACHING {
                 std::thread::yield_now();
             }
-            if self.shared.tracing.load(SeqCst) == TRACED && !filter.is_some_and(Filter::install) {
+            if self.shared.tracing.load(SeqCst) == TRACED
+                && !filter.is_some_and(SeccompFilter::install)
+            {
                 self.shared.tracing.store(FILTER_REFUSED, SeqCst);
             }
             self.shared.started_ns.store(now_ns(), SeqCst);

@@ -44,13 +44,13 @@ fn take_orders() -> io::Result<()> {
         let order = serde_json::from_str(&std::mem::take(&mut line))?;
         let is_repeat = matches!(order, Order::Again);
         match order {
-            Order::Lease(watch) => {
+            Order::Lease(options) => {
                 let data = orders.get_mut().channel.take().ok_or(io::ErrorKind::NotFound)?;
                 nix::unistd::dup2_stdout(data)?;
                 // An earlier job may have made the pipe that they all share non-blocking.
                 fcntl(io::stderr(), FcntlArg::F_SETFL(OFlag::empty()))?;
-                if let Some(watch) = watch {
-                    tracing::start(watch);
+                if let Some(options) = options {
+                    tracing::start(options);
                     notify(&Notice::Observed(Default::default()));
                 }
                 continue;

@@ -4,15 +4,15 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use evidence_observe::{Observer, Watch};
+use evidence_observe::{Observer, TraceOptions};
 
 /// A server that never rests is cut off here.
 const SETTLE_LIMIT: Duration = Duration::from_secs(2);
 
 static OBSERVER: Mutex<Option<Observer>> = Mutex::new(None);
 
-pub(super) fn start(watch: Watch) {
-    *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Observer::new(watch));
+pub(super) fn start(options: TraceOptions) {
+    *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Observer::new(options));
 }
 
 /// None when this supervisor observes nothing.

@@ -1,4 +1,5 @@
-//! Looking into a stopped thread: its call, its memory and its descriptors.
+//! Inspects a traced thread while it is stopped: its system call, its memory and its file
+//! descriptors.
 
 use std::ffi::{CString, OsString};
 use std::fs;
@@ -11,28 +12,29 @@ use nix::errno::Errno;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 
-use super::calls::Buffer;
+use super::syscalls::BufferLayout;
 
 const PAGE: u64 = 4096;
 
+/// A traced thread, identified by its thread id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Tracee(pub Pid);
 
 /// The kernel's `ptrace_syscall_info`, whose union is kept as plain words.
 #[repr(C)]
 #[derive(Default)]
-pub(super) struct CallInfo {
+pub(super) struct SyscallInfo {
     header: [u64; 3],
     words: [u64; 8],
 }
 
-impl CallInfo {
-    /// At a seccomp stop: the arguments, and what the filter reported.
+impl SyscallInfo {
+    /// At a seccomp stop: the call's arguments, and the data that the seccomp filter returned.
     pub fn entry(&self) -> ([u64; 6], usize) {
         (std::array::from_fn(|at| self.words[1 + at]), self.words[7] as u32 as usize)
     }
 
-    /// At a call's exit.
+    /// At a syscall-exit stop: the call's return value.
     pub fn returned(&self) -> i64 {
         self.words[0] as i64
     }
@@ -40,37 +42,39 @@ impl CallInfo {
 
 impl Tracee {
     /// Fails if the thread has been killed meanwhile, and before Linux 5.3.
-    pub fn call_info(self) -> nix::Result<CallInfo> {
+    pub fn syscall_info(self) -> nix::Result<SyscallInfo> {
         const PTRACE_GET_SYSCALL_INFO: u32 = 0x420e;
-        let mut info = CallInfo::default();
+        let mut info = SyscallInfo::default();
         // SAFETY: the kernel writes at most the size that we pass, into `info`.
         Errno::result(unsafe {
             libc::ptrace(
                 PTRACE_GET_SYSCALL_INFO as _,
                 self.0.as_raw(),
-                size_of::<CallInfo>(),
+                size_of::<SyscallInfo>(),
                 &raw mut info,
             )
         })?;
         Ok(info)
     }
 
-    /// `request` continues, continues to the call's exit, or listens.
+    /// `request` is `PTRACE_CONT`, `PTRACE_SYSCALL` (which stops again at the call's exit) or
+    /// `PTRACE_LISTEN`. `signal` is delivered to the thread unless it is 0.
     pub fn resume(self, request: u32, signal: i32) {
         // SAFETY: these requests pass no memory. A thread that has died makes them fail harmlessly.
         unsafe { libc::ptrace(request as _, self.0.as_raw(), 0usize, signal as usize) };
     }
 
-    pub fn proc(self, entry: impl std::fmt::Display) -> String {
+    pub fn proc_path(self, entry: impl std::fmt::Display) -> String {
         format!("/proc/{}/{entry}", self.0)
     }
 
-    pub fn descriptor(self, number: u64) -> String {
-        self.proc(format_args!("fd/{}", number as i32))
+    pub fn descriptor_path(self, number: u64) -> String {
+        self.proc_path(format_args!("fd/{}", number as i32))
     }
 
-    pub fn field(self, file: impl std::fmt::Display, name: &str) -> Option<String> {
-        let text = fs::read(self.proc(file)).ok()?;
+    /// The rest of the line that starts with `name`, in a file under `/proc/PID`.
+    pub fn proc_field(self, file: impl std::fmt::Display, name: &str) -> Option<String> {
+        let text = fs::read(self.proc_path(file)).ok()?;
         Some(
             String::from_utf8_lossy(&text)
                 .lines()
@@ -80,7 +84,7 @@ impl Tracee {
         )
     }
 
-    pub fn bytes(self, address: u64, length: usize) -> io::Result<Vec<u8>> {
+    pub fn read_bytes(self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
         let remote = [RemoteIoVec { base: address as usize, len: length }];
         let read = process_vm_readv(self.0, &mut [IoSliceMut::new(&mut bytes)], &remote)?;
@@ -88,11 +92,12 @@ impl Tracee {
         Ok(bytes)
     }
 
-    /// A C string. No read crosses a page, since the next one may not exist.
-    pub fn path(self, mut address: u64) -> io::Result<PathBuf> {
+    /// Reads a NUL-terminated string. No read crosses a page boundary, because the next page may
+    /// not be mapped.
+    pub fn read_path(self, mut address: u64) -> io::Result<PathBuf> {
         let mut text = Vec::new();
         while text.len() < libc::PATH_MAX as usize {
-            let piece = self.bytes(address, (PAGE - address % PAGE).min(256) as usize)?;
+            let piece = self.read_bytes(address, (PAGE - address % PAGE).min(256) as usize)?;
             let end = piece.iter().position(|byte| *byte == 0);
             text.extend(&piece[..end.unwrap_or(piece.len())]);
             if end.is_some() || piece.is_empty() {
@@ -103,9 +108,9 @@ impl Tracee {
         Ok(OsString::from_vec(text).into())
     }
 
-    fn words(self, address: u64, count: usize) -> io::Result<Vec<u64>> {
+    fn read_words(self, address: u64, count: usize) -> io::Result<Vec<u64>> {
         Ok(self
-            .bytes(address, count * 8)?
+            .read_bytes(address, count * 8)?
             .as_chunks()
             .0
             .iter()
@@ -114,24 +119,26 @@ impl Tracee {
             .collect())
     }
 
-    /// The bytes that a call moved, given its arguments and what it returned.
-    pub fn payload(
+    /// The bytes that a read or write call transferred, given its arguments and its return value.
+    pub fn read_payload(
         self,
-        buffer: Buffer,
+        buffer: BufferLayout,
         arguments: [u64; 6],
         returned: usize,
     ) -> io::Result<Vec<u8>> {
         let gather = |vectors: u64, count: u64, mut left: usize| -> io::Result<Vec<u8>> {
             let mut bytes = Vec::new();
-            for [base, length] in self.words(vectors, 2 * count.min(1024) as usize)?.as_chunks().0 {
+            for [base, length] in
+                self.read_words(vectors, 2 * count.min(1024) as usize)?.as_chunks().0
+            {
                 let length = left.min(*length as usize);
-                bytes.extend(self.bytes(*base, length)?);
+                bytes.extend(self.read_bytes(*base, length)?);
                 left -= length;
             }
             Ok(bytes)
         };
         let message = |address: u64, length: Option<usize>| match self
-            .words(address, if length.is_some() { 4 } else { 8 })?[..]
+            .read_words(address, if length.is_some() { 4 } else { 8 })?[..]
         {
             [_, _, vectors, count, ref rest @ ..] => gather(
                 vectors,
@@ -141,10 +148,10 @@ impl Tracee {
             _ => Ok(Vec::new()),
         };
         match buffer {
-            Buffer::Flat => self.bytes(arguments[1], returned),
-            Buffer::Vectors => gather(arguments[1], arguments[2], returned),
-            Buffer::Message => message(arguments[1], Some(returned)),
-            Buffer::Messages => {
+            BufferLayout::Flat => self.read_bytes(arguments[1], returned),
+            BufferLayout::Vectors => gather(arguments[1], arguments[2], returned),
+            BufferLayout::Message => message(arguments[1], Some(returned)),
+            BufferLayout::Messages => {
                 let each = (0..returned).map(|at| {
                     message(arguments[1] + (at * size_of::<libc::mmsghdr>()) as u64, None)
                 });
@@ -153,9 +160,10 @@ impl Tracee {
         }
     }
 
-    /// A socket address in words; None for the family that only dissolves a connection.
-    pub fn address(self, address: u64, length: u64) -> io::Result<Option<String>> {
-        let bytes = self.bytes(address, (length as u32).min(128) as usize)?;
+    /// Reads a `sockaddr` and formats it. None for `AF_UNSPEC`, with which `connect` disconnects a
+    /// socket.
+    pub fn read_socket_address(self, address: u64, length: u64) -> io::Result<Option<String>> {
+        let bytes = self.read_bytes(address, (length as u32).min(128) as usize)?;
         let Some((family, rest)) = bytes.split_first_chunk() else { return Ok(None) };
         let port = rest.first_chunk().map_or(0, |port| u16::from_be_bytes(*port));
         Ok(match i32::from(u16::from_ne_bytes(*family)) {
@@ -176,10 +184,10 @@ impl Tracee {
         })
     }
 
-    /// Whether a socket is TCP or Unix.
+    /// Whether a descriptor is a TCP or Unix domain socket.
     pub fn is_connection(self, descriptor: u64) -> bool {
         let (path, mut name) =
-            (CString::new(self.descriptor(descriptor)).unwrap_or_default(), [0u8; 32]);
+            (CString::new(self.descriptor_path(descriptor)).unwrap_or_default(), [0u8; 32]);
         // SAFETY: both strings end in NUL, and the kernel writes at most `name.len()` bytes.
         unsafe {
             libc::getxattr(
@@ -192,9 +200,9 @@ impl Tracee {
         ["TCP", "MPTCP", "UNIX"].iter().any(|protocol| name.starts_with(protocol.as_bytes()))
     }
 
-    /// The name of the program that it runs, as it was started.
+    /// The file name of the program that the thread runs, taken from `argv[0]`.
     pub fn program(self) -> String {
-        let line = fs::read(self.proc("cmdline")).unwrap_or_default();
+        let line = fs::read(self.proc_path("cmdline")).unwrap_or_default();
         let first = line.split(|byte| *byte == 0 || *byte == b' ').next().unwrap_or_default();
         String::from_utf8_lossy(first.rsplit(|byte| *byte == b'/').next().unwrap_or_default())
             .into()

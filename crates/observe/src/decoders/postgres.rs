@@ -1,8 +1,20 @@
-//! Follows what a client sends on one connection, in case it is PostgreSQL's protocol. Only the
-//! text of statements is kept: passwords, parameter values and COPY data are skipped.
+//! Decodes what a client sends in PostgreSQL's wire protocol, and counts the statements that it
+//! executes. Only their text is kept: passwords, parameter values and COPY data are skipped.
 
 use std::collections::HashMap;
 
+use evidence_harness::sql::STATEMENTS;
+
+use super::decoder::{Decoder, Direction, Protocol, Recognition};
+
+pub(super) const PROTOCOL: Protocol = Protocol {
+    counter: STATEMENTS,
+    new_decoder: || Box::<PostgresDecoder>::default(),
+    if_encrypted: "the PostgreSQL connection is encrypted; set PGSSLMODE=disable for this lane, or gate net.round_trips",
+    if_unseen: "no PostgreSQL connection was seen; for SQLite call `watch` in a worker, and for another server gate net.round_trips",
+};
+
+/// The codes with which a client's first message asks for TLS or GSSAPI encryption.
 const SSL_REQUEST: u32 = 80_877_103;
 const GSS_REQUEST: u32 = 80_877_104;
 const MAX_STARTUP_BYTES: usize = 10_000;
@@ -11,44 +23,59 @@ const MAX_KEPT_BYTES: usize = 1 << 20;
 const TLS_HANDSHAKE: u8 = 0x16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Protocol {
+enum Phase {
     #[default]
     Undecided,
-    /// The client asked for encryption. If the server declines, a plain start-up follows.
+    /// The client has asked for encryption. If the server declines, a plain StartupMessage follows.
     Negotiating,
     Plain,
     Encrypted,
+    /// The connection does not speak PostgreSQL's protocol.
     Other,
 }
 
 #[derive(Default)]
-pub(super) struct Stream {
-    pub protocol: Protocol,
+struct PostgresDecoder {
+    phase: Phase,
     header: Vec<u8>,
     body: Vec<u8>,
-    /// The bytes of the current message that are still to come, once its header is whole.
+    /// How many bytes of the current message's body are still to come. None until its header is
+    /// complete.
     remaining: Option<usize>,
+    /// The SQL text of each prepared statement, by name.
     statements: HashMap<String, String>,
+    /// The SQL text of each portal (a statement with its parameters bound), by name.
     portals: HashMap<String, String>,
 }
 
-impl Stream {
-    pub fn is_followed(&self) -> bool {
-        !matches!(self.protocol, Protocol::Encrypted | Protocol::Other)
+impl Decoder for PostgresDecoder {
+    fn wants(&self, direction: Direction) -> bool {
+        direction == Direction::Request && !matches!(self.phase, Phase::Encrypted | Phase::Other)
     }
 
-    /// Calls `executed` with the text of each Query and each Execute.
-    pub fn feed(&mut self, mut bytes: &[u8], executed: &mut dyn FnMut(&str)) {
-        let is_first = self.protocol == Protocol::Undecided && self.header.is_empty();
+    fn recognition(&self) -> Recognition {
+        match self.phase {
+            Phase::Plain => Recognition::Readable,
+            Phase::Encrypted => Recognition::Encrypted,
+            Phase::Undecided | Phase::Negotiating | Phase::Other => Recognition::Unrecognised,
+        }
+    }
+
+    /// Calls `executed` with the SQL text of each Query and each Execute message.
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], executed: &mut dyn FnMut(&str)) {
+        let is_first = self.phase == Phase::Undecided && self.header.is_empty();
+        // A client may start TLS directly. Its ClientHello then names `postgresql` for ALPN.
         if is_first
             && bytes.first() == Some(&TLS_HANDSHAKE)
             && bytes.windows(11).any(|it| it == b"\x0apostgresql")
         {
-            self.protocol = Protocol::Encrypted;
+            self.phase = Phase::Encrypted;
         }
-        while self.is_followed() {
+        while self.wants(direction) {
             let Some(remaining) = self.remaining else {
-                let size = if self.protocol == Protocol::Plain { 5 } else { 8 };
+                // A start-up message begins with a length and a code, and later ones with a type
+                // byte and a length.
+                let size = if self.phase == Phase::Plain { 5 } else { 8 };
                 let (taken, rest) = bytes.split_at(bytes.len().min(size - self.header.len()));
                 self.header.extend(taken);
                 bytes = rest;
@@ -61,7 +88,8 @@ impl Stream {
             let (taken, rest) = bytes.split_at(bytes.len().min(remaining));
             let room = match self.header[0] {
                 b'Q' | b'P' => MAX_KEPT_BYTES,
-                // Only their names: values follow those in a Bind.
+                // Bind, Execute and Close start with names, which are all we need. In a Bind, the
+                // parameter values follow them.
                 b'B' | b'E' | b'C' => 256,
                 _ => 0,
             };
@@ -73,21 +101,21 @@ impl Stream {
             self.finish_message(executed);
         }
     }
+}
 
+impl PostgresDecoder {
     fn start_message(&mut self) {
         let number =
             |at: usize| u32::from_be_bytes(std::array::from_fn(|byte| self.header[at + byte]));
-        let length = if self.protocol == Protocol::Plain {
+        let length = if self.phase == Phase::Plain {
             (number(1) as usize).saturating_sub(4)
         } else {
             let (length, code) = (number(0) as usize, number(4));
-            self.protocol = match code {
-                SSL_REQUEST | GSS_REQUEST if length == 8 => Protocol::Negotiating,
-                _ if code >> 16 == 3 && (9..=MAX_STARTUP_BYTES).contains(&length) => {
-                    Protocol::Plain
-                }
-                _ if self.protocol == Protocol::Negotiating => Protocol::Encrypted,
-                _ => Protocol::Other,
+            self.phase = match code {
+                SSL_REQUEST | GSS_REQUEST if length == 8 => Phase::Negotiating,
+                _ if code >> 16 == 3 && (9..=MAX_STARTUP_BYTES).contains(&length) => Phase::Plain,
+                _ if self.phase == Phase::Negotiating => Phase::Encrypted,
+                _ => Phase::Other,
             };
             length.saturating_sub(8)
         };
@@ -137,22 +165,22 @@ mod tests {
         [&[kind], &(body.len() as u32 + 4).to_be_bytes()[..], body].concat()
     }
 
-    fn follow(bytes: &[u8], piece: usize) -> (Protocol, Vec<String>) {
-        let (mut stream, mut texts) = (Stream::default(), Vec::new());
-        bytes
-            .chunks(piece)
-            .for_each(|piece| stream.feed(piece, &mut |text| texts.push(text.into())));
-        (stream.protocol, texts)
+    fn follow(bytes: &[u8], piece: usize) -> (Phase, Vec<String>) {
+        let (mut decoder, mut texts) = (PostgresDecoder::default(), Vec::new());
+        bytes.chunks(piece).for_each(|piece| {
+            decoder.feed(Direction::Request, piece, &mut |text| texts.push(text.into()))
+        });
+        (decoder.phase, texts)
     }
 
     #[test]
     fn tells_encrypted_and_other_traffic_apart() {
         assert_eq!(
             follow(&[ASK_FOR_SSL, b"\x16\x03\x01\x02\0\x01\0\x01\xfc"].concat(), 99).0,
-            Protocol::Encrypted
+            Phase::Encrypted
         );
-        assert_eq!(follow(b"\x16\x03\x01..\x0apostgresql..", 99).0, Protocol::Encrypted);
-        assert_eq!(follow(b"GET / HTTP/1.1\r\n", 99).0, Protocol::Other);
+        assert_eq!(follow(b"\x16\x03\x01..\x0apostgresql..", 99).0, Phase::Encrypted);
+        assert_eq!(follow(b"GET / HTTP/1.1\r\n", 99).0, Phase::Other);
     }
 
     proptest! {
@@ -167,7 +195,7 @@ mod tests {
                 &message(b'P', b"s1\0SELECT $1\0\0\0"), &bind, &execute, &sync, &message(b'd', &secret), &bind, &execute,
             ];
             let expected = ["SELECT 1", "SELECT $1", "SELECT $1"].map(String::from).to_vec();
-            prop_assert_eq!(follow(&session.concat(), piece), (Protocol::Plain, expected));
+            prop_assert_eq!(follow(&session.concat(), piece), (Phase::Plain, expected));
         }
 
         #[test]

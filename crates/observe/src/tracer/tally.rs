@@ -1,4 +1,4 @@
-//! The counts of the region that is open.
+//! Accumulates the counts of the open region.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,22 +6,24 @@ use std::path::{Path, PathBuf};
 use evidence_harness::Counts;
 use evidence_harness::spec::Call;
 
-use super::paths::Resolver;
+use super::paths::PathResolver;
 use super::tracee::Tracee;
-use crate::{BYTES_READ, BYTES_WRITTEN, FAMILIES, Observed, PathFilter, SPAWN, Watch};
+use crate::{BYTES_READ, BYTES_WRITTEN, FAMILIES, Observed, PathFilter, SPAWN, TraceOptions};
 
-/// Past this many, a counter's labels are lumped together, so that memory stays bounded.
+/// Once a counter has this many labels, new ones are counted as `(others)`, so that memory stays
+/// bounded.
 const MAX_LABELS: usize = 200_000;
 
 #[derive(Default)]
 pub(super) struct Tally {
-    resolver: Resolver,
+    resolver: PathResolver,
     /// None between regions.
     counts: Option<Counts>,
-    /// Each filter with the real path of its folder.
+    /// Each filter with the canonical form of its `under` path.
     filters: Vec<(PathFilter, Option<PathBuf>)>,
-    /// The program of each process that the region started.
+    /// The program name of each process that was started in the region.
     spawned: Vec<String>,
+    /// Each process's index in `spawned`, so that its name can be updated when it calls exec.
     spawn_of: HashMap<Tracee, usize>,
     /// The first data file that was mapped into memory, in the region or before it.
     mapped: Option<PathBuf>,
@@ -32,16 +34,17 @@ impl Tally {
         self.counts.is_some()
     }
 
-    pub fn begin(&mut self, watch: &Watch) {
-        self.counts = Some(watch.counters().map(|name| (name, Default::default())).collect());
-        self.filters = watch.filters.iter().map(|filter| (filter.clone(), None)).collect();
-        self.names_moved();
+    pub fn begin(&mut self, options: &TraceOptions) {
+        self.counts = Some(options.counters().map(|name| (name, Default::default())).collect());
+        self.filters = options.filters.iter().map(|filter| (filter.clone(), None)).collect();
+        self.refresh_paths();
     }
 
-    pub fn names_moved(&mut self) {
-        self.resolver.forget();
+    /// Resolves paths afresh, because a rename or a removal may have changed what they refer to.
+    pub fn refresh_paths(&mut self) {
+        self.resolver.clear_cache();
         for (filter, real) in &mut self.filters {
-            *real = filter.under.as_ref().map(|folder| self.resolver.whole(folder));
+            *real = filter.under.as_ref().map(|folder| self.resolver.resolve(folder));
         }
     }
 
@@ -49,9 +52,11 @@ impl Tally {
         add(&mut self.counts, counter, label, amount);
     }
 
-    /// One call on `paths`, which are absolute and as the program spelt them. A rename has two.
+    /// Counts one call on `paths`, which are absolute but otherwise as the program wrote them. A
+    /// rename has two.
     pub fn call(&mut self, call: Call, paths: &[PathBuf], bytes: u64) {
-        let entries: Vec<PathBuf> = paths.iter().map(|path| self.resolver.entry(path)).collect();
+        let entries: Vec<PathBuf> =
+            paths.iter().map(|path| self.resolver.resolve_parent(path)).collect();
         let label = entries.first().map_or("(no path)".into(), |path| path.to_string_lossy());
         match (call, FAMILIES.iter().find(|(family, _)| *family == call)) {
             (Call::Read, _) => self.add(BYTES_READ, &label, bytes),
@@ -97,8 +102,9 @@ impl Tally {
         }
     }
 
-    /// Every program maps its libraries and locales, so only other files are worth a caveat.
-    pub fn map(&mut self, file: PathBuf) {
+    /// Notes an `mmap` of a file. Access to it makes no system calls, so the byte counters get a
+    /// caveat. Libraries and locales are left out, because every program maps them.
+    pub fn note_mapped(&mut self, file: PathBuf) {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_code =
             name.contains(".so") || name.ends_with(".node") || file.starts_with("/usr/lib");
@@ -122,13 +128,14 @@ impl Tally {
             caveats: caveats.collect(),
             ..Observed::default()
         };
-        self.filters.iter().for_each(|(filter, _)| doubt_missing_path(filter, &mut observed));
+        self.filters.iter().for_each(|(filter, _)| flag_missing_path(filter, &mut observed));
         observed
     }
 }
 
-/// A misspelt or renamed path would read zero for ever.
-fn doubt_missing_path(filter: &PathFilter, observed: &mut Observed) {
+/// Flags a count of zero under a path that does not exist. Otherwise a filter on a misspelt or
+/// renamed path would report zero for ever, unnoticed.
+fn flag_missing_path(filter: &PathFilter, observed: &mut Observed) {
     let is_zero = observed.counts.get(&filter.counter).is_some_and(|count| count.total == 0);
     let Some(path) = filter.under.as_ref().filter(|path| is_zero && !path.exists()) else { return };
     let (counter, path) = (filter.counter.clone(), path.display());

@@ -1,0 +1,49 @@
+//! What the tracer is asked to count.
+
+use std::path::PathBuf;
+
+use evidence_harness::spec::Call;
+use serde::{Deserialize, Serialize};
+
+use crate::counter_names::{NOT_ON_FILES, file_counters};
+use crate::decoders::PROTOCOLS;
+use crate::observed::Observed;
+
+/// What to observe besides the standard counters.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TraceOptions {
+    pub filters: Vec<PathFilter>,
+    /// Whether to count file system calls. Most of a program's calls are of this kind, so they
+    /// cause most of the slowdown of tracing.
+    pub files: bool,
+    /// Whether the program is a server. If so, the connections that it accepts are decoded too, so
+    /// that the statements it receives are counted.
+    pub is_service: bool,
+}
+
+/// A user-defined counter of file system calls, optionally only of those under one path.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PathFilter {
+    pub counter: String,
+    /// The families of calls to count. Empty means all of them.
+    pub calls: Vec<Call>,
+    pub under: Option<PathBuf>,
+    /// What to report when the count is zero and `under` does not exist: an absent counter if true,
+    /// or the zero with a caveat if false.
+    pub must_exist: bool,
+}
+
+impl TraceOptions {
+    /// The counters that start each region at zero.
+    pub(crate) fn counters(&self) -> impl Iterator<Item = String> {
+        let standard = file_counters().filter(|_| self.files).chain(NOT_ON_FILES);
+        standard.map(Into::into).chain(self.filters.iter().map(|filter| filter.counter.clone()))
+    }
+
+    /// The report for a region in which tracing did not work.
+    pub(crate) fn all_absent(&self, reason: &str) -> Observed {
+        let decoded = PROTOCOLS.iter().map(|protocol| protocol.counter.into());
+        let absent = self.counters().chain(decoded).map(|name| (name, reason.into()));
+        Observed { absent: absent.collect(), ..Observed::default() }
+    }
+}

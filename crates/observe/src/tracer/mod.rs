@@ -1,0 +1,17 @@
+//! The tracer, for Linux on x86-64 and arm64.
+//!
+//! `seccomp` stops the program at the calls listed in `syscalls`. `observer` handles each ptrace
+//! stop and resumes the thread. `interpreter` works out what the call did, reading its arguments
+//! through `tracee`, and records that in `tally` and `network`.
+
+mod interpreter;
+mod network;
+mod observer;
+mod paths;
+mod seccomp;
+mod syscalls;
+mod tally;
+mod tracee;
+
+pub use observer::Observer;
+pub use seccomp::SeccompFilter;

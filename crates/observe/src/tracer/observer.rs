@@ -1,0 +1,207 @@
+//! The ptrace state machine. It follows every thread and descendant of the program, handles each
+//! stop, and resumes the thread.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+
+use nix::errno::Errno;
+use nix::sys::ptrace::{self, Options};
+use nix::unistd::Pid;
+
+use super::interpreter::{InFlight, Interpreter};
+use super::syscalls::SYSCALLS;
+use super::tracee::Tracee;
+use crate::{Observed, TraceOptions};
+
+// Defined here because glibc and musl give these constants different types.
+const PTRACE_CONT: u32 = 7;
+const PTRACE_SYSCALL: u32 = 24;
+const PTRACE_LISTEN: u32 = 0x4208;
+const PTRACE_EVENT_STOP: i32 = 128;
+
+/// Traces one program and its descendants. ptrace accepts requests only from the thread that
+/// attached, so call `attach` and `on_status` from the thread that forked the child.
+#[derive(Default)]
+pub struct Observer {
+    interpreter: Interpreter,
+    threads: HashSet<Tracee>,
+    /// Each new thread is reported twice, in either order: by its own first stop, and by its
+    /// parent's fork or clone event. These have been reported once so far.
+    announced_once: HashSet<Tracee>,
+    /// The call that each thread has entered, if we also need its syscall-exit stop.
+    in_flight: HashMap<Tracee, InFlight>,
+    stops: u64,
+    /// The first reason why a call may have been missed. Once it is set, every counter is absent.
+    unreliable_because: Option<String>,
+}
+
+impl Observer {
+    /// The flags that make `wait4` report threads as well as processes.
+    pub const WAIT_FLAGS: i32 = libc::__WALL;
+
+    pub fn new(options: TraceOptions) -> Self {
+        let mut observer = Self::default();
+        observer.interpreter.options = options;
+        // The supervisor's stdout is the socket on which a worker talks to the engine. That is our
+        // own traffic, so it must not count as the program's.
+        if let Ok(channel) = nix::sys::stat::fstat(io::stdout()) {
+            observer.interpreter.network.ignore(channel.st_ino);
+        }
+        observer
+    }
+
+    pub fn options(&self) -> &TraceOptions {
+        &self.interpreter.options
+    }
+
+    /// Attaches to a child that has not yet installed its [`SeccompFilter`](crate::SeccompFilter).
+    /// If this returns false the child must not install it: with no tracer, the filtered calls
+    /// would fail.
+    pub fn attach(&mut self, child: Pid) -> bool {
+        let options = Options::PTRACE_O_TRACESECCOMP
+            | Options::PTRACE_O_TRACESYSGOOD
+            | Options::PTRACE_O_TRACECLONE
+            | Options::PTRACE_O_TRACEFORK
+            | Options::PTRACE_O_TRACEVFORK
+            | Options::PTRACE_O_TRACEEXEC
+            | Options::PTRACE_O_EXITKILL;
+        match ptrace::seize(child, options) {
+            Ok(()) => {
+                self.threads.insert(Tracee(child));
+                true
+            }
+            Err(cause) => {
+                self.mark_unreliable(format!(
+                    "tracing is forbidden here ({cause}); run outside a debugger or strace, allow ptrace in \
+                     the container, and keep kernel.yama.ptrace_scope below 2"
+                ));
+                false
+            }
+        }
+    }
+
+    /// Records that the child could not install its seccomp filter.
+    pub fn filter_refused(&mut self) {
+        self.mark_unreliable(
+            "seccomp filters are forbidden or unsupported here; run on a Linux that allows them"
+                .into(),
+        );
+    }
+
+    /// Handles any status that `wait4` returned, and resumes the thread if it has stopped.
+    pub fn on_status(&mut self, pid: Pid, status: i32) {
+        let tracee = Tracee(pid);
+        self.stops += 1;
+        if !libc::WIFSTOPPED(status) {
+            self.threads.remove(&tracee);
+            self.in_flight.remove(&tracee);
+            return;
+        }
+        let (signal, related) = (libc::WSTOPSIG(status), || {
+            ptrace::getevent(pid).map(|it| Tracee(Pid::from_raw(it as i32)))
+        });
+        match status >> 16 {
+            libc::PTRACE_EVENT_SECCOMP => self.on_entry(tracee),
+            libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK | libc::PTRACE_EVENT_CLONE => {
+                related().into_iter().for_each(|child| self.announce(child));
+            }
+            libc::PTRACE_EVENT_EXEC => {
+                // A thread that calls exec takes over the id of its thread group's leader.
+                related().into_iter().for_each(|former| _ = self.threads.remove(&former));
+                self.threads.insert(tracee);
+                self.in_flight.remove(&tracee);
+                self.interpreter.tally.exec(tracee);
+            }
+            // A group-stop, such as by SIGSTOP. The thread must stay stopped until SIGCONT.
+            PTRACE_EVENT_STOP if signal != libc::SIGTRAP => return tracee.resume(PTRACE_LISTEN, 0),
+            PTRACE_EVENT_STOP if self.threads.insert(tracee) => self.announce(tracee),
+            PTRACE_EVENT_STOP => {}
+            // PTRACE_O_TRACESYSGOOD marks a syscall-exit stop with this bit.
+            _ if signal == libc::SIGTRAP | 0x80 => self.on_exit(tracee),
+            _ => return tracee.resume(PTRACE_CONT, signal),
+        }
+        tracee.resume(
+            if self.in_flight.contains_key(&tracee) { PTRACE_SYSCALL } else { PTRACE_CONT },
+            0,
+        );
+    }
+
+    /// The number of stops so far, or None while any thread is running, in disk sleep or waiting
+    /// for the tracer. The same number twice in a row means that the program is idle.
+    pub fn activity(&self) -> Option<u64> {
+        let is_busy = |thread: &Tracee| {
+            thread
+                .proc_field("status", "State:")
+                .is_some_and(|state| state.starts_with(['R', 'D', 't']))
+        };
+        (!self.threads.iter().any(is_busy)).then_some(self.stops)
+    }
+
+    /// Opens a region, with every counter at zero.
+    pub fn begin(&mut self) {
+        self.interpreter.tally.begin(&self.interpreter.options);
+        self.interpreter.network.begin();
+    }
+
+    /// Closes the region and returns its counts.
+    pub fn end(&mut self) -> Observed {
+        let mut observed = self.interpreter.tally.end();
+        self.interpreter.network.end(&mut observed);
+        self.unreliable_because
+            .as_ref()
+            .map_or(observed, |reason| self.interpreter.options.all_absent(reason))
+    }
+
+    /// Counts a new process, but not a new thread, on the first of its two reports.
+    fn announce(&mut self, child: Tracee) {
+        if self.announced_once.remove(&child) {
+            return;
+        }
+        self.announced_once.insert(child);
+        if child.proc_field("status", "Tgid:") == Some(child.0.to_string()) {
+            self.interpreter.tally.spawn(child);
+        }
+    }
+
+    /// Handles a seccomp stop, which comes before the kernel runs the call.
+    fn on_entry(&mut self, tracee: Tracee) {
+        let (arguments, index) = match tracee.syscall_info() {
+            Ok(info) => info.entry(),
+            Err(Errno::ESRCH) => return,
+            Err(_) => {
+                return self.mark_unreliable(
+                    "observing needs Linux 5.3 or later; upgrade the kernel".into(),
+                );
+            }
+        };
+        let Some((_, kind)) = SYSCALLS.get(index) else {
+            return self.mark_unreliable(
+                "a 32-bit program ran, whose calls cannot be read; use a 64-bit build".into(),
+            );
+        };
+        match self.interpreter.enter(tracee, *kind, arguments) {
+            Ok(call) => self.in_flight.extend(call.map(|call| (tracee, call))),
+            Err(cause) => self.on_failure(&cause),
+        }
+    }
+
+    fn on_exit(&mut self, tracee: Tracee) {
+        if let (Some(call), Ok(info)) = (self.in_flight.remove(&tracee), tracee.syscall_info())
+            && let Err(cause) = self.interpreter.exit(tracee, call, info.returned())
+        {
+            self.on_failure(&cause);
+        }
+    }
+
+    /// Handles a failure to inspect a call. Only a denied permission hides anything: a bad
+    /// descriptor or address makes the program's own call fail too.
+    fn on_failure(&mut self, cause: &io::Error) {
+        if cause.kind() == io::ErrorKind::PermissionDenied {
+            self.mark_unreliable("a process made itself undumpable, which hides its calls; count in a worker instead".into());
+        }
+    }
+
+    fn mark_unreliable(&mut self, reason: String) {
+        self.unreliable_because.get_or_insert(reason);
+    }
+}
