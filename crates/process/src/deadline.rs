@@ -1,3 +1,5 @@
+//! A time limit that Ctrl-C also ends.
+
 use std::time::{Duration, Instant};
 
 use evidence_analysis::words;
@@ -16,7 +18,7 @@ impl Deadline {
         Self { start: Instant::now(), limit }
     }
 
-    /// The time that is left.
+    /// The time that is left. Fails once the limit has passed, or after Ctrl-C.
     pub fn check(self) -> Step<Duration> {
         if interrupt::requested() {
             return Err(Fault::Interrupted);

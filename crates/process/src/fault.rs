@@ -1,6 +1,9 @@
+//! The error type of running a process.
+
 use std::io;
 
-/// What ends one step of one cell. The first two leave the other cells running.
+/// Why one step, such as running a job, did not finish. After `Failed` or `TimedOut` the caller can
+/// go on with unrelated work. `BadInput` and `Interrupted` end the whole run.
 #[derive(Clone, Debug)]
 pub enum Fault {
     Failed(String),
@@ -12,6 +15,7 @@ pub enum Fault {
 pub type Step<T> = std::result::Result<T, Fault>;
 
 impl Fault {
+    /// Rewrites the message of `Failed` or `TimedOut`. Other faults are unchanged.
     pub fn reword(self, new: impl FnOnce(String) -> String) -> Self {
         match self {
             Self::Failed(message) => Self::Failed(new(message)),
@@ -20,7 +24,8 @@ impl Fault {
         }
     }
 
-    /// Puts the program or step that was at fault in front of what it did.
+    /// Prefixes the message with the program or step at fault: `exited with code 1` becomes `setup
+    /// exited with code 1`.
     pub fn of(self, culprit: &str) -> Self {
         self.reword(|what| format!("{culprit} {what}"))
     }

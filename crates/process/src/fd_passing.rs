@@ -1,4 +1,4 @@
-//! Passing a descriptor along with a line on a supervisor's control socket.
+//! Passes a file descriptor to a supervisor, as `SCM_RIGHTS` data on its control socket.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
@@ -6,25 +6,26 @@ use std::os::unix::net::UnixStream;
 
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 
-use crate::messages::Order;
+use crate::messages::ToSupervisor;
 
-/// Sends `order` as one line, with `channel` attached.
-pub fn send(control: &UnixStream, order: &Order, channel: OwnedFd) -> io::Result<()> {
+/// Sends `message` as one line, with `channel` attached.
+pub fn send(control: &UnixStream, message: &ToSupervisor, channel: OwnedFd) -> io::Result<()> {
     let mut line = Vec::new();
-    evidence_harness::protocol::send(&mut line, order)?;
+    evidence_harness::protocol::send(&mut line, message)?;
     let (socket, numbers) = (control.as_raw_fd(), [channel.as_raw_fd()]);
     let rights = [ControlMessage::ScmRights(&numbers)];
     let sent = sendmsg::<()>(socket, &[IoSlice::new(&line)], &rights, MsgFlags::empty(), None)?;
     { control }.write_all(&line[sent..])
 }
 
-/// Reads the control socket on stdin, and keeps the descriptor that arrives.
+/// Reads the control socket, which is stdin, and keeps any descriptor that arrives with the bytes.
+/// A plain `read` would discard it.
 #[derive(Default)]
-pub struct Receiver {
+pub struct ControlReader {
     pub channel: Option<OwnedFd>,
 }
 
-impl Read for Receiver {
+impl Read for ControlReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (mut text, mut room) = ([IoSliceMut::new(buffer)], nix::cmsg_space!(RawFd));
         let received =

@@ -1,4 +1,5 @@
-//! Ctrl-C as a flag, which every wait checks.
+//! Turns Ctrl-C into a flag that every wait checks, so that the program can clean up before it
+//! exits.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
@@ -7,6 +8,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
+/// Makes SIGINT, SIGTERM and SIGHUP set the flag instead of killing the process.
 pub fn listen() -> std::io::Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, REQUESTED.clone())?;
@@ -14,11 +16,13 @@ pub fn listen() -> std::io::Result<()> {
     Ok(())
 }
 
+/// Whether one of those signals has arrived.
 pub fn requested() -> bool {
     REQUESTED.load(SeqCst)
 }
 
-/// Runs work that must happen even after Ctrl-C. A further Ctrl-C interrupts it too.
+/// Runs work that must happen even after Ctrl-C, such as a clean-up, by clearing the flag until it
+/// is done. Another Ctrl-C interrupts that work too.
 pub fn despite<T>(work: impl FnOnce() -> T) -> T {
     let earlier = REQUESTED.swap(false, SeqCst);
     let output = work();

@@ -1,42 +1,55 @@
+//! What to run, and how it ended.
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+/// One program to run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
+    /// The program and its arguments.
     pub words: Vec<String>,
     /// Added to the inherited environment.
     pub env: Vec<(String, String)>,
+    /// The working directory.
     pub folder: PathBuf,
+    /// The file to use as stdin, or None for `/dev/null`.
     pub stdin: Option<PathBuf>,
     pub role: Role,
-    /// Whether each start must show its own peak memory, however small.
+    /// Whether every run must report its peak RSS, however small. Otherwise repeats of the job
+    /// start with vfork, which is faster but cannot measure a small peak.
     pub needs_every_peak: bool,
 }
 
+/// How a job is connected, and what happens to the processes that it leaves running.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Role {
-    /// What it leaves running stays until the supervisor ends.
+    /// A set-up step or a server. Processes that it leaves running live until the supervisor exits.
+    /// For the other roles they are killed when the job exits.
     #[default]
     Hook,
     /// Its stdout is the data channel.
     Command,
-    /// It speaks the protocol on the data channel.
+    /// It exchanges the worker protocol's messages on the data channel, as file descriptor 3.
     Worker,
 }
 
+/// The exit status and resource usage of a finished job.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Ended {
-    /// As `wait` gives it.
+    /// The raw status from `wait4`.
     pub status: i32,
     pub wall_ns: u64,
     pub user_ns: u64,
     pub system_ns: u64,
+    /// Zero if it is unknown; see [`Job::needs_every_peak`].
     pub peak_rss_bytes: u64,
+    /// Whether any descendant of the supervisor is still alive.
     pub left_running: bool,
 }
 
 impl Ended {
+    /// The exit code, or None if a signal killed the job.
     pub fn code(&self) -> Option<i32> {
         libc::WIFEXITED(self.status).then(|| libc::WEXITSTATUS(self.status))
     }

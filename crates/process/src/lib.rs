@@ -1,10 +1,21 @@
-//! Every child starts from a small supervisor process, for two reasons. A child inherits its
-//! parent's peak memory, so the parent must be small. And when the engine lets go or dies, the
-//! supervisor ends every descendant, even one that left the process group.
+//! Runs child processes, measures them, and makes sure that none is left behind.
 //!
-//! The supervisor's stdin is the control socket, which it reads between jobs. Its stdout starts as
-//! the lifeline, which a second thread reads during them, and each lease then replaces it with the
-//! data channel for the jobs. Its stderr collects all their other output.
+//! Every child is started by a *supervisor*: a second, small copy of this executable, which runs
+//! [`serve`]. There are two reasons. A child inherits its parent's peak RSS, so the parent must be
+//! small or it would hide the child's own figure. And when the caller drops the supervisor or dies,
+//! the supervisor kills every descendant, even one that has left the process group.
+//!
+//! The caller holds a [`Supervisor`] and talks to the process over four channels:
+//!
+//! - The **control socket** is the supervisor's stdin. It carries jobs one way and results the
+//!   other. The supervisor's main thread reads it only between jobs.
+//! - The **watchdog socket** is its initial stdout. A second thread reads it even while a job runs,
+//!   and kills everything when it closes. It also carries the requests to open and close a region
+//!   of tracing, since those arrive during a job.
+//! - The **data channel** is a command's stdout, or a worker's socket. Supervisors are reused, so
+//!   each [`Supervisor::lease`] sends a new one, which replaces the supervisor's stdout.
+//! - The **output pipe** is its stderr. It collects everything else that jobs print, for error
+//!   messages.
 
 mod client;
 mod deadline;

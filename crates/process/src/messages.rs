@@ -1,31 +1,40 @@
+//! The messages between the caller and a supervisor. Each is one line of JSON.
+
 use evidence_observe::{Observed, TraceOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Ended, Job};
 
-/// The hidden subcommand that makes `evidence` a supervisor.
+/// The hidden subcommand with which a supervisor is started. The executable's `main` must answer it
+/// by calling [`serve`](crate::serve).
 pub const SUBCOMMAND: &str = "supervise";
 
+/// Sent on the control socket.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
-    /// Take the data channel that came with it. With a options, trace every job from now on.
+pub enum ToSupervisor {
+    /// Use the attached file descriptor as the data channel. With options, trace every job from now
+    /// on.
     Lease(Option<TraceOptions>),
     Start(Job),
-    /// Start the last job again, in a cheaper way that hides a small peak of memory.
-    Again,
+    /// Start the previous job again, with vfork where possible. That is faster than fork, but a
+    /// small peak RSS cannot be measured.
+    Repeat,
 }
 
-/// On the lifeline: open or close a region. With `settle`, first wait for the job to come to rest.
+/// Sent on the watchdog socket, to open or close the region in which the tracer counts.
 #[derive(Serialize, Deserialize)]
-pub struct Edge {
+pub struct RegionEdge {
     pub opens: bool,
+    /// Whether to wait first until the job is idle.
     pub settle: bool,
 }
 
+/// Sent back on the control socket.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Notice {
+pub enum FromSupervisor {
     Ended(Ended),
     NotStarted(String),
-    /// Answers a lease with a options, and each edge. Empty unless a region has closed.
+    /// Acknowledges a `Lease` that asks for tracing, and every `RegionEdge`. It is empty unless a
+    /// region has just closed.
     Observed(Observed),
 }

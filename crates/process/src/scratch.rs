@@ -1,4 +1,4 @@
-//! The temporary folder of one command.
+//! The temporary folder of one run of the program.
 
 use std::fs::{self, File};
 use std::io;
@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "evidence-scratch-";
 
-/// Locked while in use, so that the next command can tell what a killed one left behind.
+/// A private temporary folder that is removed on drop. It holds a file lock while in use, so a
+/// later run can recognise and remove a folder that a killed run left behind.
 pub struct Scratch {
     pub path: PathBuf,
     _lock: File,
@@ -21,7 +22,8 @@ impl Scratch {
             let mut builder = tempfile::Builder::new();
             builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700));
             let path = builder.tempdir_in(&parent)?.keep();
-            // Another command may take the folder for abandoned before we have locked it.
+            // Until we hold the lock, another run may think that the folder is abandoned and remove
+            // it. If so, try again.
             let Ok(lock) = File::open(&path) else { continue };
             lock.lock()?;
             if path.exists() {
@@ -30,7 +32,7 @@ impl Scratch {
         }
     }
 
-    /// Lower-case letters and digits that no other running command has.
+    /// A string of lower-case letters and digits that differs from that of any concurrent run.
     pub fn tag(&self) -> String {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         name.trim_start_matches(PREFIX).to_lowercase()

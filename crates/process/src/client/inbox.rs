@@ -1,4 +1,5 @@
-//! Reading from children without ever waiting past a deadline or a Ctrl-C.
+//! Buffered reading from a supervisor's channels. No read blocks for long, so that callers can
+//! check their deadline and Ctrl-C in between.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -10,11 +11,12 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 const CHUNK: usize = 64 << 10;
 
-/// Bytes from a child that have not been used yet.
+/// A channel, with the bytes that have been read from it but not yet consumed.
 pub(super) struct Inbox {
     pub source: File,
     pub pending: Vec<u8>,
     pub closed: bool,
+    /// How much of `pending` is known to hold no newline.
     searched: usize,
 }
 
@@ -44,11 +46,13 @@ impl Inbox {
     }
 }
 
-/// Waits up to `patience` for either inbox, and tells whether one had anything. The second is
-/// read only when the first is empty, so a job's output comes before the notice of its end.
-pub(super) fn receive(inboxes: [&mut Inbox; 2], patience: Duration) -> bool {
-    // A Ctrl-C just before the wait would go unnoticed, so no wait is long.
-    let timeout = PollTimeout::from(patience.as_micros().div_ceil(1000).min(200) as u8);
+/// Waits up to `timeout` for either inbox to become readable, reads once, and returns whether it
+/// did. The second is read only when the first has nothing, so that all of a job's output is seen
+/// before the message that it has exited.
+pub(super) fn receive(inboxes: [&mut Inbox; 2], timeout: Duration) -> bool {
+    // A signal that arrives just before `poll` does not interrupt it. Waiting at most 200 ms bounds
+    // how long such a Ctrl-C goes unnoticed.
+    let timeout = PollTimeout::from(timeout.as_micros().div_ceil(1000).min(200) as u8);
     let mut open: Vec<&mut Inbox> = inboxes.into_iter().filter(|inbox| !inbox.closed).collect();
     let mut watched: Vec<_> =
         open.iter().map(|it| PollFd::new(it.source.as_fd(), PollFlags::POLLIN)).collect();

@@ -1,4 +1,5 @@
-//! Supervisor processes. Starting one costs more than a short run does, so idle ones are reused.
+//! Starts supervisor processes. Starting one takes longer than a short job does, so idle ones are
+//! kept in a pool and reused.
 
 use std::io;
 use std::net::Shutdown;
@@ -7,32 +8,34 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::output_tail::Tail;
+use super::output_tail::OutputTail;
 use crate::messages::SUBCOMMAND;
 
-static IDLE: Mutex<Vec<Process>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<SupervisorProcess>> = Mutex::new(Vec::new());
 
-fn idle() -> MutexGuard<'static, Vec<Process>> {
+fn idle() -> MutexGuard<'static, Vec<SupervisorProcess>> {
     IDLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Ends the supervisors that wait for work.
+/// Shuts down the supervisors in the pool, and waits for them to exit.
 pub fn dismiss_idle() {
     let dismissed = std::mem::take(&mut *idle());
-    dismissed.iter().for_each(Process::tell_to_end);
+    dismissed.iter().for_each(SupervisorProcess::close_sockets);
 }
 
-/// Dropping it ends the supervisor and everything below it.
-pub(super) struct Process {
+/// Dropping it shuts down the supervisor, which kills all its descendants.
+pub(super) struct SupervisorProcess {
     child: Child,
     pub control: UnixStream,
-    pub lifeline: UnixStream,
-    pub tail: Tail,
-    /// An observer's tables would count towards the peak memory of a later, timed job.
+    pub watchdog: UnixStream,
+    pub tail: OutputTail,
+    /// Whether it traces its jobs. Such a supervisor is never reused for untraced jobs, because the
+    /// tracer's tables would count towards their peak RSS.
     observes: bool,
 }
 
-impl Process {
+impl SupervisorProcess {
+    /// An idle supervisor from the pool, or else a new one.
     pub fn take(observes: bool) -> io::Result<Self> {
         let mut idle = idle();
         while let Some(position) = idle.iter().rposition(|it| it.observes == observes) {
@@ -45,15 +48,15 @@ impl Process {
         Self::spawn(observes)
     }
 
-    /// Only for a supervisor that has no job and no descendant.
+    /// Returns it to the pool. It must have no running job and no descendants.
     pub fn put_back(self) {
         idle().push(self);
     }
 
     fn spawn(observes: bool) -> io::Result<Self> {
         let (control, control_end) = UnixStream::pair()?;
-        let (lifeline, lifeline_end) = UnixStream::pair()?;
-        // This link still works after a build has replaced our file.
+        let (watchdog, watchdog_end) = UnixStream::pair()?;
+        // /proc/self/exe still works after a build has replaced the executable on disk.
         let own = match cfg!(target_os = "linux") {
             true => "/proc/self/exe".into(),
             false => std::env::current_exe()?,
@@ -61,23 +64,23 @@ impl Process {
         let mut command = Command::new(own);
         command.arg(SUBCOMMAND).stdin(OwnedFd::from(control_end));
         let (output, output_end) = io::pipe()?;
-        let tail = Tail::of(output)?;
-        let child = command.stdout(OwnedFd::from(lifeline_end)).stderr(output_end).spawn()?;
-        Ok(Self { child, control, lifeline, tail, observes })
+        let tail = OutputTail::of(output)?;
+        let child = command.stdout(OwnedFd::from(watchdog_end)).stderr(output_end).spawn()?;
+        Ok(Self { child, control, watchdog, tail, observes })
     }
 
     pub fn end(&mut self) {
-        self.tell_to_end();
+        self.close_sockets();
         let _ = self.child.wait();
     }
 
-    fn tell_to_end(&self) {
-        let _ = self.lifeline.shutdown(Shutdown::Both);
+    fn close_sockets(&self) {
+        let _ = self.watchdog.shutdown(Shutdown::Both);
         let _ = self.control.shutdown(Shutdown::Both);
     }
 }
 
-impl Drop for Process {
+impl Drop for SupervisorProcess {
     fn drop(&mut self) {
         self.end();
     }

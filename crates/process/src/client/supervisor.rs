@@ -1,4 +1,4 @@
-//! The engine's end of a supervisor.
+//! The caller's handle to a supervisor process.
 
 use std::io;
 use std::net::Shutdown;
@@ -12,43 +12,47 @@ use evidence_observe::{Observed, TraceOptions};
 use serde::Serialize;
 
 use super::inbox::{Inbox, receive};
-use super::pool::Process;
+use super::pool::SupervisorProcess;
 use crate::deadline::Deadline;
 use crate::fault::{Fault, Step};
 use crate::fd_passing;
 use crate::job::{Ended, Job, Role};
-use crate::messages::{Edge, Notice, Order};
+use crate::messages::{FromSupervisor, RegionEdge, ToSupervisor};
 
 const MAX_LINE_BYTES: usize = 256 << 20;
 
 static JOBS_PROCESSOR_NS: AtomicU64 = AtomicU64::new(0);
 
-/// The processor time of the jobs that have ended since this was last called.
+/// The user and system CPU time of all jobs that have exited since the previous call.
 pub fn take_jobs_processor_ns() -> u64 {
     JOBS_PROCESSOR_NS.swap(0, Ordering::Relaxed)
 }
 
-/// Dropping it ends everything that its jobs started.
+/// Exclusive use of one supervisor process, which runs one job at a time. Dropping it kills
+/// everything that its jobs started. If nothing is running, the process is kept for reuse.
 pub struct Supervisor {
-    /// None once it has been ended.
-    process: Option<Process>,
+    /// None once the process has been shut down.
+    process: Option<SupervisorProcess>,
     last_job: Option<Job>,
-    notices: Inbox,
-    /// A worker's socket, or a command's stdout.
+    /// What the supervisor sends on the control socket.
+    replies: Inbox,
+    /// The data channel: a worker's socket, or a command's stdout.
     data: Inbox,
+    /// The data channel again, for writing to a worker.
     requests: Option<UnixStream>,
     ended: Option<Ended>,
     observed: Option<Observed>,
 }
 
-/// Runs one hook to its end. The supervisor comes back only if the hook left something running.
+/// Runs one hook, which must exit with code 0. If it left processes running, returns their
+/// supervisor, and they live until that is dropped.
 pub fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
     let mut supervisor = Supervisor::lease(Role::Hook, None)?;
     let ended = supervisor.run(job, limit, &[0], &mut |_| ())?;
     Ok(ended.left_running.then_some(supervisor))
 }
 
-/// Whether this machine lets us trace a child.
+/// Whether this machine lets us trace a child. The first call finds out by tracing a shell.
 pub fn can_observe() -> bool {
     static ANSWER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     let probe = || {
@@ -63,10 +67,11 @@ pub fn can_observe() -> bool {
 }
 
 impl Supervisor {
-    /// A supervisor with a fresh data channel. With `options`, it traces every job.
+    /// Takes an idle supervisor or starts one, and gives it a new data channel. With `options`, it
+    /// traces every job.
     pub fn lease(role: Role, options: Option<TraceOptions>) -> Step<Self> {
         let observes = options.is_some();
-        let process = Process::take(observes)?;
+        let process = SupervisorProcess::take(observes)?;
 
         let (data, data_end, requests): (OwnedFd, OwnedFd, _) = if role == Role::Worker {
             let (ours, theirs) = UnixStream::pair()?;
@@ -75,9 +80,9 @@ impl Supervisor {
             let (ours, theirs) = io::pipe()?;
             (ours.into(), theirs.into(), None)
         };
-        fd_passing::send(&process.control, &Order::Lease(options), data_end)?;
+        fd_passing::send(&process.control, &ToSupervisor::Lease(options), data_end)?;
         let mut leased = Self {
-            notices: Inbox::new(process.control.try_clone()?),
+            replies: Inbox::new(process.control.try_clone()?),
             process: Some(process),
             last_job: None,
             data: Inbox::new(data),
@@ -85,37 +90,42 @@ impl Supervisor {
             ended: None,
             observed: None,
         };
-        // An edge comes by the lifeline, and must not overtake the lease.
-        observes.then(|| leased.hear_observer()).transpose()?;
+        // The lease travels on the control socket and a region edge on the watchdog socket, and
+        // different threads read them. An edge sent now could be handled before the lease has
+        // created the tracer, and be lost. So wait for the lease to be acknowledged.
+        observes.then(|| leased.await_observer()).transpose()?;
         Ok(leased)
     }
 
-    /// Opens or closes the observer's region, and waits until it has.
+    /// Opens or closes the region in which the tracer counts, and waits until that is done. Closing
+    /// returns the counts. With `settle`, first waits for the job to be idle.
     pub fn mark_edge(&mut self, opens: bool, settle: bool) -> Step<Observed> {
-        send(&self.process()?.lifeline, &Edge { opens, settle })?;
-        self.hear_observer()
+        send(&self.process()?.watchdog, &RegionEdge { opens, settle })?;
+        self.await_observer()
     }
 
-    fn hear_observer(&mut self) -> Step<Observed> {
+    fn await_observer(&mut self) -> Step<Observed> {
         let deadline = Deadline::after(Duration::from_secs(60));
         loop {
-            self.listen(deadline.check()?)?;
+            self.receive_once(deadline.check()?)?;
             if let Some(observed) = self.observed.take() {
                 return Ok(observed);
             }
         }
     }
 
+    /// Starts a job without waiting for it.
     pub fn start(&mut self, job: &Job) -> Step<()> {
         self.ended = None;
-        let order = match self.last_job.as_ref() == Some(job) && !job.needs_every_peak {
-            true => Order::Again,
-            false => Order::Start(self.last_job.insert(job.clone()).clone()),
+        let message = match self.last_job.as_ref() == Some(job) && !job.needs_every_peak {
+            true => ToSupervisor::Repeat,
+            false => ToSupervisor::Start(self.last_job.insert(job.clone()).clone()),
         };
-        Ok(send(&self.process()?.control, &order)?)
+        Ok(send(&self.process()?.control, &message)?)
     }
 
-    /// Runs a job, which must exit with one of `exit_codes`. `output` receives its data channel.
+    /// Runs a job, which must exit with one of `exit_codes` within `limit`. `output` receives what
+    /// it writes to the data channel.
     pub fn run(
         &mut self,
         job: &Job,
@@ -131,10 +141,11 @@ impl Supervisor {
         accepted.map_err(|fault| self.explain(fault).of(&format!("`{}`", job.words[0])))
     }
 
+    /// Waits until the job has exited and `output` has received all that it wrote.
     pub fn wait(&mut self, deadline: Deadline, output: &mut dyn FnMut(&[u8])) -> Step<Ended> {
         loop {
-            let patience = if self.ended.is_some() { Duration::ZERO } else { deadline.check()? };
-            let heard = self.listen(patience)?;
+            let timeout = if self.ended.is_some() { Duration::ZERO } else { deadline.check()? };
+            let heard = self.receive_once(timeout)?;
             output(&self.data.pending);
             self.data.pending.clear();
             if let Some(ended) = self.ended.filter(|_| !heard) {
@@ -143,13 +154,14 @@ impl Supervisor {
         }
     }
 
-    /// How the job ended, if it has within `patience`.
-    pub fn poll(&mut self, patience: Duration) -> Step<Option<Ended>> {
-        self.listen(patience)?;
+    /// Waits up to `timeout` for news, and returns how the job ended if it has.
+    pub fn poll(&mut self, timeout: Duration) -> Step<Option<Ended>> {
+        self.receive_once(timeout)?;
         Ok(self.ended)
     }
 
-    /// Sends a worker one message. If it has gone, the next [`Self::read_line`] says how.
+    /// Sends a worker one message. A failed write is ignored: if the worker has died, the next
+    /// [`Self::read_line`] reports how.
     pub fn send(&mut self, message: &impl Serialize, deadline: Deadline) -> Step<()> {
         if let Some(socket) = &self.requests {
             socket.set_write_timeout(Some(deadline.check()?.max(Duration::from_millis(1))))?;
@@ -158,6 +170,7 @@ impl Supervisor {
         Ok(())
     }
 
+    /// The worker's next message. Fails if the worker exits before sending one.
     pub fn read_line(&mut self, deadline: Deadline) -> Step<Vec<u8>> {
         loop {
             if let Some(line) = self.data.take_line() {
@@ -168,48 +181,50 @@ impl Supervisor {
                 return Err(Fault::Failed(format!("sent a line of over 256 MiB; {advice}")));
             }
             let earlier = self.ended;
-            let patience = if earlier.is_some() { Duration::ZERO } else { deadline.check()? };
-            if let (false, Some(ended)) = (self.listen(patience)?, earlier) {
+            let timeout = if earlier.is_some() { Duration::ZERO } else { deadline.check()? };
+            if let (false, Some(ended)) = (self.receive_once(timeout)?, earlier) {
                 return Err(Fault::Failed(format!("{} before it replied", ended.describe())));
             }
         }
     }
 
-    /// Tells a worker that there is nothing more to do.
+    /// Shuts down our writing side of a worker's socket, which tells the worker to exit.
     pub fn hang_up(&mut self) {
         if let Some(socket) = &self.requests {
             let _ = socket.shutdown(Shutdown::Write);
         }
     }
 
-    /// Ends everything, and adds the last of what it printed to `fault`.
+    /// Shuts down the supervisor and its jobs, and appends their last lines of output to `fault`.
     pub fn explain(&mut self, fault: Fault) -> Fault {
         let Some(mut process) = self.process.take() else { return fault };
         process.end();
         fault.reword(|message| format!("{message}\n{}", process.tail.text()).trim_end().into())
     }
 
-    fn listen(&mut self, patience: Duration) -> Step<bool> {
-        let heard = receive([&mut self.data, &mut self.notices], patience);
-        while let Some(line) = self.notices.take_line() {
+    /// Reads once from the data channel or the control socket, and handles the supervisor's
+    /// messages. Returns whether either was readable.
+    fn receive_once(&mut self, timeout: Duration) -> Step<bool> {
+        let heard = receive([&mut self.data, &mut self.replies], timeout);
+        while let Some(line) = self.replies.take_line() {
             match serde_json::from_slice(&line).map_err(io::Error::from)? {
-                Notice::Observed(observed) => self.observed = Some(observed),
-                Notice::Ended(ended) => {
+                FromSupervisor::Observed(observed) => self.observed = Some(observed),
+                FromSupervisor::Ended(ended) => {
                     JOBS_PROCESSOR_NS.fetch_add(ended.user_ns + ended.system_ns, Ordering::Relaxed);
                     self.ended = Some(ended);
                 }
-                Notice::NotStarted(why) => {
+                FromSupervisor::NotStarted(why) => {
                     return Err(Fault::Failed(format!("could not start: {why}")));
                 }
             }
         }
-        if self.notices.closed {
+        if self.replies.closed {
             return Err(lost());
         }
         Ok(heard)
     }
 
-    fn process(&self) -> Step<&Process> {
+    fn process(&self) -> Step<&SupervisorProcess> {
         self.process.as_ref().ok_or_else(lost)
     }
 }
@@ -220,7 +235,7 @@ fn lost() -> Fault {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        let is_idle = self.ended.is_some_and(|ended| !ended.left_running) && !self.notices.closed;
+        let is_idle = self.ended.is_some_and(|ended| !ended.left_running) && !self.replies.closed;
         if let Some(process) = self.process.take().filter(|_| is_idle) {
             process.put_back();
         }

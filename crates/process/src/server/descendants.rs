@@ -1,4 +1,4 @@
-//! Ending everything that a job started.
+//! Finds, reaps and kills every process that a job started.
 
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
@@ -10,37 +10,42 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-/// How long a process has between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(1);
-/// A process that is stuck in the kernel cannot be ended, and must not hold us for ever.
-const GIVE_UP: Duration = Duration::from_secs(10);
+/// How long a process has between SIGTERM and SIGKILL.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
+/// When to stop waiting. A process in uninterruptible sleep survives even SIGKILL, and must not
+/// keep the supervisor alive for ever.
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The latest job's process group. Holding the lock keeps a job from starting during the end.
-static GROUP: Mutex<Option<Pid>> = Mutex::new(None);
+/// The process group of the latest job. The lock is held while starting a job and while killing, so
+/// that no job can start during a shutdown.
+static JOB_GROUP: Mutex<Option<Pid>> = Mutex::new(None);
 
-/// While the main thread waits for a job, only it may reap: it must see a traced job's stops.
-pub(super) static IS_WAITING: AtomicBool = AtomicBool::new(false);
+/// Set while the main thread waits for a job. No other thread may reap then, because it would
+/// consume the ptrace stops that the main thread must handle.
+pub(super) static MAIN_THREAD_IS_WAITING: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn group() -> MutexGuard<'static, Option<Pid>> {
-    GROUP.lock().unwrap_or_else(PoisonError::into_inner)
+    JOB_GROUP.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes orphaned descendants our children, and ends them all if we are told to stop.
-pub(super) fn adopt(lifeline: UnixStream) -> std::io::Result<()> {
-    let lifeline = &*Box::leak(Box::new(lifeline));
+/// Makes this process a subreaper on Linux, so that orphaned descendants become its children and
+/// not init's. Also makes SIGTERM, SIGINT and SIGHUP shut down the watchdog socket, so that the
+/// watchdog thread kills every descendant.
+pub(super) fn become_subreaper(watchdog: UnixStream) -> std::io::Result<()> {
+    let watchdog = &*Box::leak(Box::new(watchdog));
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
-        let cut = move || drop(lifeline.shutdown(Shutdown::Read));
+        let cut = move || drop(watchdog.shutdown(Shutdown::Read));
         // SAFETY: the handler makes only an async-signal-safe call.
         unsafe { signal_hook::low_level::register(signal, cut) }?;
     }
     Ok(())
 }
 
-/// Reaps the children that have ended, and tells whether any is left.
-pub(super) fn remain() -> bool {
-    if IS_WAITING.load(Ordering::SeqCst) {
+/// Reaps the children that have exited, and returns whether any is still alive.
+pub(super) fn any_remain() -> bool {
+    if MAIN_THREAD_IS_WAITING.load(Ordering::SeqCst) {
         return true;
     }
     loop {
@@ -52,29 +57,31 @@ pub(super) fn remain() -> bool {
     }
 }
 
-/// Where orphans are not handed to us, only the job's process group shows that some are left.
-pub(super) fn group_lives() -> bool {
+/// Only Linux has subreapers. Elsewhere, the job's process group is the only sign that orphans are
+/// still running. Always false on Linux.
+pub(super) fn job_group_is_alive() -> bool {
     !cfg!(target_os = "linux") && group().is_some_and(|group| killpg(group, None).is_ok())
 }
 
-pub(super) fn end_strays() {
-    end(*group(), Duration::ZERO);
+/// Kills whatever a finished job left running, with no grace period.
+pub(super) fn kill_leftovers() {
+    terminate(*group(), Duration::ZERO);
 }
 
-pub(super) fn end_all_and_exit() -> ! {
+pub(super) fn terminate_all_and_exit() -> ! {
     let group = group();
-    end(*group, GRACE);
+    terminate(*group, GRACE_PERIOD);
     std::process::exit(0)
 }
 
-fn end(group: Option<Pid>, grace: Duration) {
+fn terminate(group: Option<Pid>, grace: Duration) {
     let signal_all = |signal| {
-        // Only Linux hands orphans to us. Elsewhere the group is all that we can reach.
+        // Without a subreaper, the process group is the only way to reach orphans.
         if let Some(group) = group.filter(|_| !cfg!(target_os = "linux")) {
             let _ = killpg(group, signal);
         }
-        if remain() {
-            for pid in all() {
+        if any_remain() {
+            for pid in list_descendants() {
                 let _ = kill(pid, signal);
             }
         }
@@ -82,19 +89,19 @@ fn end(group: Option<Pid>, grace: Duration) {
     let start = Instant::now();
     if !grace.is_zero() {
         signal_all(Signal::SIGTERM);
-        while remain() && start.elapsed() < grace {
+        while any_remain() && start.elapsed() < grace {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
     signal_all(Signal::SIGKILL);
-    while remain() && start.elapsed() < GIVE_UP {
+    while any_remain() && start.elapsed() < KILL_TIMEOUT {
         std::thread::sleep(Duration::from_millis(1));
         signal_all(Signal::SIGKILL);
     }
 }
 
-/// Every process below this one.
-fn all() -> Vec<Pid> {
+/// Every descendant of this process, found from the parent ids in /proc.
+fn list_descendants() -> Vec<Pid> {
     let with_parent = |entry: std::fs::DirEntry| {
         let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;

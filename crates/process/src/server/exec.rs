@@ -1,4 +1,5 @@
-//! A job as `exec` takes it. All is made beforehand, since a forked child may not allocate.
+//! Converts a job into the arguments of `execve`. Everything is built before the fork, because the
+//! child of a multi-threaded process must not allocate.
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsString, c_char};
@@ -16,34 +17,34 @@ use crate::job::{Job, Role};
 
 const PROTOCOL_DESCRIPTOR: RawFd = 3;
 
-pub(super) struct Image {
+pub(super) struct PreparedExec {
     pub role: Role,
     program: CString,
     folder: CString,
-    arguments: Strings,
-    environment: Strings,
+    arguments: CStringArray,
+    environment: CStringArray,
     stdin: PathBuf,
 }
 
 /// A null-terminated array of C strings.
-struct Strings {
+struct CStringArray {
     pointers: Vec<*const c_char>,
     _owned: Vec<CString>,
 }
 
-impl Strings {
+impl CStringArray {
     fn new(
-        lasting: impl IntoIterator<Item = &'static CString>,
+        borrowed: impl IntoIterator<Item = &'static CString>,
         own: impl Iterator<Item = String>,
     ) -> io::Result<Self> {
         let owned = own.map(CString::new).collect::<Result<Vec<_>, _>>()?;
-        let lasting = lasting.into_iter().map(|one| one.as_ptr());
-        let all = lasting.chain(owned.iter().map(|one| one.as_ptr()));
+        let borrowed = borrowed.into_iter().map(|one| one.as_ptr());
+        let all = borrowed.chain(owned.iter().map(|one| one.as_ptr()));
         Ok(Self { pointers: all.chain([std::ptr::null()]).collect(), _owned: owned })
     }
 }
 
-/// Each variable of our own environment by name, as `NAME=value`.
+/// Our own environment: each variable's name, with its `NAME=value` entry.
 static INHERITED: LazyLock<Vec<(String, CString)>> = LazyLock::new(|| {
     let variables = std::env::vars_os().filter_map(|(name, value)| {
         let entry = CString::new([name.as_bytes(), value.as_bytes()].join(&b'=')).ok()?;
@@ -52,7 +53,7 @@ static INHERITED: LazyLock<Vec<(String, CString)>> = LazyLock::new(|| {
     variables.collect()
 });
 
-impl Image {
+impl PreparedExec {
     pub fn of(job: &Job) -> io::Result<Self> {
         let (folder, descriptor) = (job.folder.to_string_lossy(), PROTOCOL_DESCRIPTOR.to_string());
         let mut env = BTreeMap::from([("PWD", &*folder)]);
@@ -67,21 +68,22 @@ impl Image {
             role: job.role,
             program: CString::new(resolve(job, &search)?.as_os_str().as_bytes())?,
             folder: CString::new(job.folder.as_os_str().as_bytes())?,
-            arguments: Strings::new([], job.words.iter().cloned())?,
-            environment: Strings::new(inherited.map(|(_, entry)| entry), added)?,
+            arguments: CStringArray::new([], job.words.iter().cloned())?,
+            environment: CStringArray::new(inherited.map(|(_, entry)| entry), added)?,
             stdin: job.stdin.clone().unwrap_or("/dev/null".into()),
         })
     }
 
-    /// Each start reads it from the beginning.
+    /// Opens the file afresh, so that each run reads it from the beginning.
     pub fn open_stdin(&self) -> io::Result<File> {
         let unreadable =
             |cause| io::Error::other(format!("its stdin {}: {cause}", self.stdin.display()));
         File::open(&self.stdin).map_err(unreadable)
     }
 
-    /// In the child: its group, signals, descriptors and folder. False if a call failed.
-    pub fn arrange(&self, stdin: &File) -> bool {
+    /// Runs in the child before exec, to set its process group, signal actions, file descriptors
+    /// and working directory. Returns false if a call failed.
+    pub fn set_up_child(&self, stdin: &File) -> bool {
         // SAFETY: `dup2` only rearranges this process's descriptors, which nothing here uses again.
         let redirect = |from: RawFd, to: RawFd| unsafe { libc::dup2(from, to) } >= 0;
         #[cfg(target_os = "linux")]
@@ -97,7 +99,7 @@ impl Image {
             && nix::unistd::chdir(self.folder.as_c_str()).is_ok()
     }
 
-    /// Returns only if it failed.
+    /// Calls `execve`, and so returns only if that failed.
     pub fn execute(&self) {
         let [arguments, environment] =
             [&self.arguments, &self.environment].map(|it| it.pointers.as_ptr());
@@ -106,7 +108,8 @@ impl Image {
     }
 }
 
-/// The file that the job would run. Searching first keeps the search off the clock.
+/// Finds the job's executable. Searching `PATH` here, and not in the child, keeps the search out of
+/// the measured time.
 fn resolve(job: &Job, search: &OsString) -> io::Result<PathBuf> {
     let name = &job.words[0];
     let runnable = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();

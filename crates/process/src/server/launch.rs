@@ -1,4 +1,4 @@
-//! Starting one job and timing it from `exec` to exit.
+//! Starts one job, and times it from just before exec until it exits.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -10,18 +10,19 @@ use nix::errno::Errno;
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::{ForkResult, Pid, fork};
 
-use super::exec::Image;
+use super::exec::PreparedExec;
 use super::{descendants, tracing};
 use crate::job::{Ended, Role};
 
 const UNTRACED: i32 = 0;
-/// The child waits, because a filter with no tracer would fail its calls.
+/// The child waits in this state until the tracer has attached, because a seccomp filter with no
+/// tracer would make the filtered calls fail.
 const ATTACHING: i32 = 1;
 const TRACED: i32 = 2;
 const FILTER_REFUSED: i32 = 3;
 
-/// Memory that the child writes between `fork` and `exec`, and that we read afterwards.
-struct Shared {
+/// Lives in shared memory, so that the child can report to us between fork and exec.
+struct ChildState {
     started_ns: AtomicU64,
     errno: AtomicI32,
     /// One of the constants above.
@@ -29,8 +30,8 @@ struct Shared {
 }
 
 pub(super) struct Launcher {
-    shared: &'static Shared,
-    /// Our own peak memory, when last read.
+    shared: &'static ChildState,
+    /// The supervisor's own peak RSS when it was last read, plus a margin.
     own_peak_bytes: Cell<u64>,
 }
 
@@ -45,40 +46,44 @@ impl Launcher {
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANON);
         // SAFETY: asks for a fresh mapping, which touches no existing memory.
         let page = unsafe {
-            libc::mmap(std::ptr::null_mut(), size_of::<Shared>(), access, sharing, -1, 0)
+            libc::mmap(std::ptr::null_mut(), size_of::<ChildState>(), access, sharing, -1, 0)
         };
         if page == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        // SAFETY: the page is aligned, never unmapped, and zeroed, which is a valid `Shared`.
-        let shared = unsafe { &*page.cast::<Shared>() };
+        // SAFETY: the page is aligned, never unmapped, and zeroed, which is a valid `ChildState`.
+        let shared = unsafe { &*page.cast::<ChildState>() };
         Ok(Self { shared, own_peak_bytes: Cell::new(0) })
     }
 
-    /// A child that borrows our memory until `exec` starts far more cheaply than a copy, but it
-    /// inherits our peak. So only a repeat does, and a peak that may be ours then reads zero.
-    pub fn run(&self, image: &Image, is_repeat: bool) -> io::Result<Ended> {
+    /// Runs the job until it exits.
+    ///
+    /// vfork is much faster than fork, but a vforked child shares our memory until exec, so its
+    /// peak RSS may be ours. We use vfork only when a job is repeated, and then report a peak no
+    /// higher than our own as zero.
+    pub fn run(&self, prepared: &PreparedExec, is_repeat: bool) -> io::Result<Ended> {
         let (stdin, filter) = (
-            image.open_stdin()?,
-            tracing::with(|observer| SeccompFilter::build(observer.options())),
+            prepared.open_stdin()?,
+            tracing::with_observer(|observer| SeccompFilter::build(observer.options())),
         );
         self.shared.errno.store(0, SeqCst);
         self.shared.started_ns.store(now_ns(), SeqCst);
         self.shared.tracing.store(if filter.is_some() { ATTACHING } else { UNTRACED }, SeqCst);
         let mut group = descendants::group();
-        let borrows = is_repeat && filter.is_none() && cfg!(target_os = "linux");
-        let child = start_child(borrows, || self.become_job(image, &stdin, filter.as_ref()))?;
+        let use_vfork = is_repeat && filter.is_none() && cfg!(target_os = "linux");
+        let child =
+            start_child(use_vfork, || self.exec_in_child(prepared, &stdin, filter.as_ref()))?;
         *group = Some(child);
-        descendants::IS_WAITING.store(true, SeqCst);
+        descendants::MAIN_THREAD_IS_WAITING.store(true, SeqCst);
         drop(group);
-        let waited = match tracing::with(|observer| observer.attach(child)) {
+        let waited = match tracing::with_observer(|observer| observer.attach(child)) {
             Some(is_attached) => {
                 self.shared.tracing.store(if is_attached { TRACED } else { UNTRACED }, SeqCst);
-                self.follow(child, image.role == Role::Hook)
+                self.trace(child, prepared.role == Role::Hook)
             }
             None => wait_for(child),
         };
-        descendants::IS_WAITING.store(false, SeqCst);
+        descendants::MAIN_THREAD_IS_WAITING.store(false, SeqCst);
         let (status, usage) = waited?;
         let wall_ns = now_ns().saturating_sub(self.shared.started_ns.load(SeqCst));
         if let errno @ 1.. = self.shared.errno.load(SeqCst) {
@@ -94,32 +99,36 @@ impl Launcher {
             wall_ns,
             user_ns: ns(usage.ru_utime),
             system_ns: ns(usage.ru_stime),
-            peak_rss_bytes: if borrows && self.may_be_own(peak) { 0 } else { peak },
+            peak_rss_bytes: if use_vfork && self.may_be_own_peak(peak) { 0 } else { peak },
             left_running: false,
         })
     }
 
-    /// `getrusage` would not do, since it includes what we inherited from the engine.
-    fn may_be_own(&self, peak_bytes: u64) -> bool {
+    /// Whether a child's peak RSS could be ours. Ours is read from `VmHWM`, because `getrusage`
+    /// includes the peak that we inherited from the process that started us.
+    fn may_be_own_peak(&self, peak_bytes: u64) -> bool {
         if peak_bytes > self.own_peak_bytes.get() {
             let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
             let after = status.split_once("VmHWM:").unwrap_or_default().1;
             let kib = after.split_whitespace().next().and_then(|kib| kib.parse::<u64>().ok());
-            // The kernel's two figures come from counters that can lag by a few hundred pages.
+            // Add 1 MiB: `VmHWM` and `ru_maxrss` come from counters that can lag by a few hundred
+            // pages.
             self.own_peak_bytes.set(kib.map_or(u64::MAX, |kib| (kib + 1024) * 1024));
         }
         peak_bytes <= self.own_peak_bytes.get()
     }
 
-    /// Serves the observer until the child ends or, for a server that puts itself in the
-    /// background, until all its descendants have.
-    fn follow(&self, child: Pid, to_the_last: bool) -> io::Result<Ending> {
-        // Among file calls, the next stop usually comes sooner than a sleeping processor wakes.
-        let is_worth_polling = tracing::with(|observer| observer.options().files) == Some(true)
+    /// Passes every wait status to the tracer until the child exits. With `until_all_exit`, goes on
+    /// until all descendants have too, which is needed for a server that daemonises.
+    fn trace(&self, child: Pid, until_all_exit: bool) -> io::Result<WaitResult> {
+        // When file calls are traced, the next seccomp stop usually comes sooner than a sleeping
+        // CPU wakes up. So poll for a while before blocking, if there is a spare core.
+        let is_worth_polling = tracing::with_observer(|observer| observer.options().files)
+            == Some(true)
             && std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
         let polls = if is_worth_polling { 200 } else { 0 };
         let mut ending = None;
-        while ending.is_none() || to_the_last {
+        while ending.is_none() || until_all_exit {
             let polled =
                 (0..polls).find_map(|_| wait_any(Observer::WAIT_FLAGS | libc::WNOHANG).transpose());
             let (pid, (status, usage)) =
@@ -128,7 +137,7 @@ impl Launcher {
                     Some(Err(cause)) => return ending.ok_or(cause),
                     None => continue,
                 };
-            tracing::with(|observer| {
+            tracing::with_observer(|observer| {
                 if self.shared.tracing.load(SeqCst) == FILTER_REFUSED {
                     observer.filter_refused();
                 }
@@ -141,8 +150,13 @@ impl Launcher {
         ending.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
-    fn become_job(&self, image: &Image, stdin: &File, filter: Option<&SeccompFilter>) -> ! {
-        if image.arrange(stdin) {
+    fn exec_in_child(
+        &self,
+        prepared: &PreparedExec,
+        stdin: &File,
+        filter: Option<&SeccompFilter>,
+    ) -> ! {
+        if prepared.set_up_child(stdin) {
             while self.shared.tracing.load(SeqCst) == ATTACHING {
                 std::thread::yield_now();
             }
@@ -152,7 +166,7 @@ impl Launcher {
                 self.shared.tracing.store(FILTER_REFUSED, SeqCst);
             }
             self.shared.started_ns.store(now_ns(), SeqCst);
-            image.execute();
+            prepared.execute();
         }
         self.shared.errno.store(Errno::last_raw(), SeqCst);
         // SAFETY: leaves without running the parent's destructors or exit handlers.
@@ -160,16 +174,17 @@ impl Launcher {
     }
 }
 
-/// `in_child` must end in `exec` or `_exit`, and make only async-signal-safe calls.
-fn start_child(borrows_memory: bool, in_child: impl Fn() -> isize) -> nix::Result<Pid> {
-    if borrows_memory {
+/// Starts a child with fork or vfork. `in_child` must end in `exec` or `_exit`, and make only
+/// async-signal-safe calls.
+fn start_child(use_vfork: bool, in_child: impl Fn() -> isize) -> nix::Result<Pid> {
+    if use_vfork {
         #[cfg(target_os = "linux")]
         {
             use nix::sched::{CloneFlags, clone};
             let flags = CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK;
             let mut stack = [0; 64 << 10];
-            // SAFETY: this thread sleeps until the child has left our memory. The child writes
-            // only atomics, errno and its own stack, of which it needs a few kilobytes.
+            // SAFETY: this thread sleeps until the child has called exec or exited. The child
+            // writes only atomics, errno and its own stack, of which it needs a few kilobytes.
             return unsafe { clone(Box::new(in_child), &mut stack, flags, Some(libc::SIGCHLD)) };
         }
     }
@@ -180,8 +195,9 @@ fn start_child(borrows_memory: bool, in_child: impl Fn() -> isize) -> nix::Resul
     }
 }
 
-/// Also reaps the orphans that end meanwhile, so that they do not linger as zombies.
-fn wait_for(child: Pid) -> io::Result<Ending> {
+/// Waits for `child` to exit. Also reaps any orphans that exit meanwhile, so that they do not
+/// linger as zombies.
+fn wait_for(child: Pid) -> io::Result<WaitResult> {
     loop {
         if let Some((_, ending)) = wait_any(0)?.filter(|(pid, _)| *pid == child) {
             return Ok(ending);
@@ -189,11 +205,11 @@ fn wait_for(child: Pid) -> io::Result<Ending> {
     }
 }
 
-/// A status as `wait` gives it, with the resources used.
-type Ending = (i32, libc::rusage);
+/// The raw status and the resource usage from `wait4`.
+type WaitResult = (i32, libc::rusage);
 
-/// None when there is no news yet.
-fn wait_any(flags: i32) -> io::Result<Option<(Pid, Ending)>> {
+/// Calls `wait4` for any child. None if a signal interrupted it, or if `WNOHANG` found nothing.
+fn wait_any(flags: i32) -> io::Result<Option<(Pid, WaitResult)>> {
     // SAFETY: `rusage` is plain numbers, for which zero is valid.
     let (mut status, mut usage) = (0, unsafe { std::mem::zeroed() });
     // SAFETY: both pointers are to live local values.

@@ -1,4 +1,5 @@
-//! The supervisor's own process.
+//! The supervisor's two loops. The main thread runs the jobs that arrive on the control socket, and
+//! the watchdog thread reads the watchdog socket.
 
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
@@ -10,81 +11,90 @@ use evidence_harness::protocol::send;
 use evidence_observe::Observer;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
-use super::exec::Image;
+use super::exec::PreparedExec;
 use super::launch::Launcher;
 use super::{descendants, tracing};
-use crate::fd_passing::Receiver;
+use crate::fd_passing::ControlReader;
 use crate::job::{Ended, Role};
-use crate::messages::{Edge, Notice, Order};
+use crate::messages::{FromSupervisor, RegionEdge, ToSupervisor};
 
-/// Runs jobs one after another until the engine lets go.
+/// The `main` of a supervisor. Runs jobs one after another until the caller closes its sockets or
+/// dies, then kills every descendant and exits.
 pub fn serve() -> ExitCode {
-    if let Err(cause) = take_orders() {
+    if let Err(cause) = serve_control_socket() {
         eprintln!("the supervisor failed: {cause}");
     }
-    descendants::end_all_and_exit()
+    descendants::terminate_all_and_exit()
 }
 
-fn take_orders() -> io::Result<()> {
-    // Its own session keeps the terminal's Ctrl-C, and a kill of the engine's group, away.
+fn serve_control_socket() -> io::Result<()> {
+    // In a session of its own, the supervisor receives neither the terminal's Ctrl-C nor a signal
+    // sent to the caller's process group, so it survives to clean up.
     nix::unistd::setsid()?;
     let control = Arc::new(Mutex::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
-    let lifeline = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
-    descendants::adopt(lifeline.try_clone()?)?;
-    // If the engine has gone, the lifeline's thread is already ending everything.
-    let notify = move |notice: &Notice| drop(control.lock().map(|socket| send(&*socket, notice)));
+    let watchdog = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
+    descendants::become_subreaper(watchdog.try_clone()?)?;
+    // A failed write is ignored: the caller has gone, so the watchdog thread is already shutting
+    // everything down.
+    let notify =
+        move |message: &FromSupervisor| drop(control.lock().map(|socket| send(&*socket, message)));
     let reply = notify.clone();
     std::thread::spawn(move || {
-        let _ = hold(lifeline, reply);
-        descendants::end_all_and_exit()
+        let _ = serve_watchdog_socket(watchdog, reply);
+        descendants::terminate_all_and_exit()
     });
-    let (launcher, mut image) = (Launcher::new()?, Err("there is no job".into()));
-    let (mut orders, mut line) = (BufReader::new(Receiver::default()), String::new());
-    while orders.read_line(&mut line)? > 0 {
-        let order = serde_json::from_str(&std::mem::take(&mut line))?;
-        let is_repeat = matches!(order, Order::Again);
-        match order {
-            Order::Lease(options) => {
-                let data = orders.get_mut().channel.take().ok_or(io::ErrorKind::NotFound)?;
+    let (launcher, mut prepared) = (Launcher::new()?, Err("there is no job".into()));
+    let (mut requests, mut line) = (BufReader::new(ControlReader::default()), String::new());
+    while requests.read_line(&mut line)? > 0 {
+        let message = serde_json::from_str(&std::mem::take(&mut line))?;
+        let is_repeat = matches!(message, ToSupervisor::Repeat);
+        match message {
+            ToSupervisor::Lease(options) => {
+                let data = requests.get_mut().channel.take().ok_or(io::ErrorKind::NotFound)?;
                 nix::unistd::dup2_stdout(data)?;
-                // An earlier job may have made the pipe that they all share non-blocking.
+                // All jobs share this pipe, and an earlier one may have made it non-blocking.
                 fcntl(io::stderr(), FcntlArg::F_SETFL(OFlag::empty()))?;
                 if let Some(options) = options {
                     tracing::start(options);
-                    notify(&Notice::Observed(Default::default()));
+                    notify(&FromSupervisor::Observed(Default::default()));
                 }
                 continue;
             }
-            Order::Start(job) => image = Image::of(&job).map_err(|cause| cause.to_string()),
-            Order::Again => {}
+            ToSupervisor::Start(job) => {
+                prepared = PreparedExec::of(&job).map_err(|cause| cause.to_string())
+            }
+            ToSupervisor::Repeat => {}
         }
         let ran =
-            image.as_ref().map_err(String::clone).and_then(|it| run(it, is_repeat, &launcher));
-        notify(&ran.map_or_else(Notice::NotStarted, Notice::Ended));
+            prepared.as_ref().map_err(String::clone).and_then(|it| run(it, is_repeat, &launcher));
+        notify(&ran.map_or_else(FromSupervisor::NotStarted, FromSupervisor::Ended));
     }
     Ok(())
 }
 
-fn run(image: &Image, is_repeat: bool, launcher: &Launcher) -> Result<Ended, String> {
-    let ended = launcher.run(image, is_repeat).map_err(|cause| cause.to_string())?;
-    if image.role != Role::Hook {
-        descendants::end_strays();
+fn run(prepared: &PreparedExec, is_repeat: bool, launcher: &Launcher) -> Result<Ended, String> {
+    let ended = launcher.run(prepared, is_repeat).map_err(|cause| cause.to_string())?;
+    if prepared.role != Role::Hook {
+        descendants::kill_leftovers();
     }
-    Ok(Ended { left_running: descendants::remain() || descendants::group_lives(), ..ended })
+    Ok(Ended {
+        left_running: descendants::any_remain() || descendants::job_group_is_alive(),
+        ..ended
+    })
 }
 
-/// Opens and closes the observer's regions until the lifeline closes.
-fn hold(lifeline: UnixStream, reply: impl Fn(&Notice)) -> io::Result<()> {
-    for line in BufReader::new(lifeline).lines() {
-        let Edge { opens, settle } = serde_json::from_str(&line?)?;
+/// Opens and closes the tracer's regions on request, until the socket closes.
+fn serve_watchdog_socket(watchdog: UnixStream, reply: impl Fn(&FromSupervisor)) -> io::Result<()> {
+    for line in BufReader::new(watchdog).lines() {
+        let RegionEdge { opens, settle } = serde_json::from_str(&line?)?;
         if settle {
             tracing::settle();
         }
         let observed = match opens {
-            true => tracing::with(Observer::begin).and(None),
-            false => tracing::with(Observer::end),
+            true => tracing::with_observer(Observer::begin).and(None),
+            false => tracing::with_observer(Observer::end),
         };
-        reply(&Notice::Observed(observed.unwrap_or_default()));
+        reply(&FromSupervisor::Observed(observed.unwrap_or_default()));
     }
     Ok(())
 }

@@ -1,12 +1,12 @@
-//! The supervisor's observer. The main thread feeds it, and the lifeline's thread opens and closes
-//! its regions.
+//! The supervisor's tracer, which two threads share. The main thread passes it wait statuses, and
+//! the watchdog thread opens and closes its regions.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use evidence_observe::{Observer, TraceOptions};
 
-/// A server that never rests is cut off here.
+/// How long `settle` waits for a server that never becomes idle.
 const SETTLE_LIMIT: Duration = Duration::from_secs(2);
 
 static OBSERVER: Mutex<Option<Observer>> = Mutex::new(None);
@@ -15,17 +15,17 @@ pub(super) fn start(options: TraceOptions) {
     *OBSERVER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Observer::new(options));
 }
 
-/// None when this supervisor observes nothing.
-pub(super) fn with<T>(work: impl FnOnce(&mut Observer) -> T) -> Option<T> {
+/// Runs `work` on the tracer. None if this supervisor does not trace.
+pub(super) fn with_observer<T>(work: impl FnOnce(&mut Observer) -> T) -> Option<T> {
     OBSERVER.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(work)
 }
 
-/// Waits until every thread sleeps. A server goes on after it has replied, and that work must
-/// fall on the same side of a region's edge every time.
+/// Waits until every traced thread is asleep. A server may keep working after it has replied, and
+/// for counts to be repeatable that work must fall on the same side of a region's edge every time.
 pub(super) fn settle() {
     let (start, mut earlier) = (Instant::now(), None);
     while start.elapsed() < SETTLE_LIMIT {
-        let now = with(|observer| observer.activity()).flatten();
+        let now = with_observer(|observer| observer.activity()).flatten();
         if now.is_some() && now == std::mem::replace(&mut earlier, now) {
             return;
         }
