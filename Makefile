@@ -1,7 +1,7 @@
 EVIDENCE = target/release/evidence
 DOCUMENTS = README.md docs/*.md
 PYTHON_SOURCES = crates/cli/helpers benches/calibration benches/self/make_input.py \
-	benches/self/empty.py benches/self/share.py examples/django/shop \
+	benches/self/empty.py examples/django/shop \
 	examples/django/lanes/list_orders/worker.py examples/web/app.py \
 	examples/recall_peers/lanes/recall_peers/peers.py scripts/import_cycles.py
 
@@ -53,10 +53,10 @@ evidence-peers: build
 	cd examples/recall_peers && ../../$(EVIDENCE) run --save release
 	$(EVIDENCE) docs $(DOCUMENTS)
 
-## The same for the tool's own speed. The docs show a gate that fails, too.
+## The same for the tool's own speed.
 evidence-self: build
-	(cd benches/self && ../../$(EVIDENCE) run --save release); status=$$?; \
-		$(EVIDENCE) docs $(DOCUMENTS) && exit $$status
+	cd benches/self && ../../$(EVIDENCE) run --save release
+	$(EVIDENCE) docs $(DOCUMENTS)
 
 ## Real trials of the verdicts beside hyperfine and criterion. Needs hyperfine.
 calibrate: build

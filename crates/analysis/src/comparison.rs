@@ -1,20 +1,27 @@
 //! Ratios between two cells' times.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use evidence_harness::TableKind;
+use evidence_model::grid::{points, points_in_table};
+use evidence_model::metric::{Figure, Metric};
+use evidence_model::quantile::median;
+use evidence_model::rules::Column;
+use evidence_model::{Cell, Comparison, Ratio, Record, Rules, Timing, Verdict};
+use itertools::Itertools;
 use statrs::statistics::Statistics;
 
-use crate::grid::points;
 use crate::interval::{Confidence, finite_exp, interval, student};
-use crate::metric::Metric;
-use crate::summary::median;
-use crate::{Cell, Comparison, Ratio, Timing, Verdict};
 
 /// The pairs of `cells` that are compared, as (baseline, variant) indices: at each point, every
 /// variant with the first and with the one before it.
 pub fn pairs(cells: &[Cell]) -> Vec<(usize, usize)> {
+    pairs_within(points(cells))
+}
+
+fn pairs_within(points: Vec<Vec<usize>>) -> Vec<(usize, usize)> {
     let mut pairs = Vec::new();
-    for point in points(cells) {
+    for point in points {
         for (position, &cell) in point.iter().enumerate().skip(1) {
             pairs.push((point[0], cell));
             if position > 1 {
@@ -27,10 +34,34 @@ pub fn pairs(cells: &[Cell]) -> Vec<(usize, usize)> {
 
 pub(crate) fn all(cells: &[Cell], timing: Timing) -> Vec<Comparison> {
     let pairs = pairs(cells);
+    compare(cells, &pairs, timing, pairs.len())
+}
+
+/// The pairs that tables show beyond those of [`pairs`], because they pick or reorder variants.
+pub fn for_tables(record: &Record, rules: &Rules) -> Vec<Comparison> {
+    let shows_ratios = |columns: &[Column]| {
+        columns.is_empty() || columns.iter().any(|it| matches!(it, Column::Contrast(_)))
+    };
+    let tables = rules.tables.values().filter(|table| {
+        matches!(table.kind, TableKind::Curve | TableKind::Ledger) && shows_ratios(&table.columns)
+    });
+    let shown = tables.flat_map(|table| pairs_within(points_in_table(&record.cells, table)));
+    let standard: HashSet<_> = pairs(&record.cells).into_iter().collect();
+    let further = shown.filter(|pair| !standard.contains(pair)).unique().collect_vec();
+    let compared = record.timing.map(|it| compare(&record.cells, &further, it, standard.len()));
+    compared.unwrap_or_default()
+}
+
+fn compare(
+    cells: &[Cell],
+    pairs: &[(usize, usize)],
+    timing: Timing,
+    among: usize,
+) -> Vec<Comparison> {
     let compared = pairs.iter().filter_map(|&(baseline, variant)| {
         let (baseline, variant) = (&cells[baseline], &cells[variant]);
         Some(Comparison {
-            ratio: paired(baseline, variant, timing, pairs.len())?,
+            ratio: paired(baseline, variant, timing, among)?,
             baseline: baseline.variant.clone(),
             variant: variant.variant.clone(),
             params: variant.params.clone(),
@@ -49,7 +80,8 @@ pub fn paired(baseline: &Cell, variant: &Cell, timing: Timing, among: usize) -> 
     if !is_comparable(baseline) || !is_comparable(variant) {
         return None;
     }
-    let (before, after) = (by_round(baseline, Metric::P50), by_round(variant, Metric::P50));
+    let (before, after) =
+        (by_round(baseline, Figure::P50.into()), by_round(variant, Figure::P50.into()));
     let logs: Vec<f64> =
         after.iter().filter_map(|(round, ns)| Some((ns / before.get(round)?).ln())).collect();
     let ci = interval(&logs, Confidence::jointly(among, timing));
@@ -61,7 +93,8 @@ pub fn unpaired(baseline: &Cell, variant: &Cell, margin: f64, among: usize) -> O
     if !is_comparable(baseline) || !is_comparable(variant) {
         return None;
     }
-    let logs = |cell| by_round(cell, Metric::P50).into_values().map(f64::ln).collect::<Vec<_>>();
+    let logs =
+        |cell| by_round(cell, Figure::P50.into()).into_values().map(f64::ln).collect::<Vec<_>>();
     let sides = [logs(baseline), logs(variant)];
     let runs = sides[0].len().min(sides[1].len());
     let [before, after] =

@@ -1,26 +1,16 @@
 //! One lane before and after a change: answers and counters exactly, times with an interval.
 
-use evidence_harness::Params;
-use serde::Serialize;
-
-use crate::changes::{CounterChange, counter_changes, tracked};
-use crate::gates::unstable_answer;
-use crate::{
-    Cell, LaneResult, Provenance, Ratio, Status, Timing, Verdict, comparison, grid, words,
+use evidence_model::{
+    Cell, CellDiff, Change, CounterChange, Format, LaneDiff, Ratio, Record, Rules, Status, Times,
+    Timing, Verdict, grid,
 };
+
+use crate::changes::{counter_changes, tracked_counters};
+use crate::comparison;
+use crate::gates::unstable_answer;
 
 /// The default for saved results. The machine drifts between them, which no interval can see.
 pub const UNPAIRED_MARGIN: f64 = 0.10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Times {
-    /// The two sides took turns in the same rounds.
-    Paired,
-    Unpaired,
-    /// The results come from different hosts.
-    NotComparable,
-}
 
 #[derive(Clone, Copy)]
 pub struct Terms {
@@ -28,176 +18,148 @@ pub struct Terms {
     pub margin: f64,
     pub strict: bool,
     pub allow_answer_change: bool,
-    /// How many comparisons the command makes in all, for the correction.
+    /// How many comparisons the command makes in all. They share its chance of a false alarm.
     pub among: usize,
 }
 
-#[derive(Debug, Serialize)]
-pub struct LaneDiff {
-    pub schema: &'static str,
-    pub lane: String,
-    pub status: Status,
-    pub times: Times,
-    pub margin: f64,
-    pub old: Provenance,
-    pub new: Provenance,
-    /// Worst first.
-    pub comparisons: Vec<CellDiff>,
-}
-
-/// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Error,
-    Regressed,
-    Inconclusive,
-    Improved,
-    Changed,
-    Added,
-    Removed,
-    Unchanged,
-}
-
-#[derive(Debug, Serialize)]
-pub struct CellDiff {
-    pub variant: String,
-    pub params: Params,
-    pub change: Change,
-    /// What is wrong with the cell or its answer.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
-    pub answer_changed: bool,
-    pub counters: Vec<CounterChange>,
-    /// Old, then new.
-    pub p50_ns: [Option<f64>; 2],
-    /// New time over old.
-    #[serde(flatten)]
-    pub time: Option<Ratio>,
-}
-
-impl CellDiff {
-    pub fn name(&self) -> String {
-        words::cell_name(&self.variant, &self.params)
-    }
-
-    fn of(cell: &Cell, change: Change) -> Self {
-        let (variant, params) = (cell.variant.clone(), cell.params.clone());
-        Self {
-            variant,
-            params,
-            change,
-            problem: None,
-            answer_changed: false,
-            counters: Vec::new(),
-            p50_ns: [None; 2],
-            time: None,
-        }
-    }
-}
-
-/// The cells that both results have, as indices into each.
-pub fn shared_cells(old: &LaneResult, new: &LaneResult) -> Vec<[usize; 2]> {
-    let before = grid::index(&old.cells);
-    let matched = new.cells.iter().enumerate().filter_map(|(at, cell)| {
-        Some([before.get_index_of(&grid::key(&cell.variant, &cell.params))?, at])
-    });
-    matched.collect()
-}
-
-pub fn diff(old: &LaneResult, new: &LaneResult, terms: Terms) -> LaneDiff {
+/// Both records are judged by `rules`, which are those of the new side.
+pub fn diff(old: &Record, new: &Record, rules: &Rules, terms: Terms) -> LaneDiff {
     let times = match terms.paired {
         true => Times::Paired,
         false if old.provenance.host.id == new.provenance.host.id => Times::Unpaired,
         false => Times::NotComparable,
     };
+    let differ = Differ { records: [old, new], rules, terms, times };
     let (before, after) = (grid::index(&old.cells), grid::index(&new.cells));
-    let both = |(key, cell): (&grid::Key, &&Cell)| match before.get(key) {
-        Some(earlier) => cell_diff([earlier, cell], new, times, terms),
+    let present = after.iter().map(|(key, cell)| match before.get(key) {
+        Some(earlier) => {
+            differ.cell([earlier, cell]).unwrap_or_else(|why| in_error(cell, Some(why)))
+        }
         None if cell.is_ok() => CellDiff::of(cell, Change::Added),
-        None => CellDiff { problem: cell.error.clone(), ..CellDiff::of(cell, Change::Error) },
-    };
+        None => in_error(cell, cell.error.clone()),
+    });
     let removed = before.iter().filter(|(key, _)| !after.contains_key(*key));
-    let mut comparisons: Vec<CellDiff> = after
-        .iter()
-        .map(both)
-        .chain(removed.map(|it| CellDiff::of(it.1, Change::Removed)))
-        .collect();
+    let mut comparisons: Vec<CellDiff> =
+        present.chain(removed.map(|(_, cell)| CellDiff::of(cell, Change::Removed))).collect();
     comparisons.sort_by_key(|cell| cell.change);
     let status = match comparisons.first().map(|worst| worst.change) {
-        _ if new.status == Status::Interrupted => Status::Interrupted,
+        _ if new.was_interrupted => Status::Interrupted,
         Some(Change::Error) => Status::Error,
         Some(Change::Regressed) => Status::Fail,
         Some(Change::Inconclusive) if terms.strict => Status::Fail,
         _ => Status::Pass,
     };
-    let (lane, margin) = (new.lane.clone(), terms.margin);
-    let (old, new) = (old.provenance.clone(), new.provenance.clone());
-    LaneDiff { schema: "evidence.comparison/1", lane, status, times, margin, old, new, comparisons }
+    LaneDiff {
+        schema: Format::COMPARISON.to_string(),
+        lane: new.lane.clone(),
+        status,
+        times,
+        margin: terms.margin,
+        old: old.provenance.clone(),
+        new: new.provenance.clone(),
+        comparisons,
+        sides: None,
+    }
 }
 
-fn cell_diff([old, new]: [&Cell; 2], result: &LaneResult, times: Times, terms: Terms) -> CellDiff {
-    let error = |problem| CellDiff { problem: Some(problem), ..CellDiff::of(new, Change::Error) };
-    if let Some((side, cell)) =
-        [("new", new), ("old", old)].into_iter().find(|(_, cell)| !cell.is_ok())
-    {
-        return error(format!(
-            "on the {side} side, {}",
-            cell.error.as_deref().unwrap_or("it was not run")
-        ));
-    }
-    let unstable = unstable_answer(new).or_else(|| unstable_answer(old));
-    if let Some(finding) = unstable.as_ref().filter(|_| !terms.allow_answer_change) {
-        return error(format!("{}, or pass --allow-answer-change", finding.message));
-    }
-    let gated =
-        result.rules.gates.values().filter(|it| it.filter.matches(&new.variant, &new.params));
-    if let Some((name, reason)) =
-        gated.filter_map(|gate| new.absent_counters.get_key_value(&gate.metric)).next()
-        && !old.counters.contains_key(name)
-    {
-        return error(format!("`{name}` is absent on both sides: {reason}"));
-    }
-    let mut counters = counter_changes(&tracked(old, &result.rules), &tracked(new, &result.rules));
-    let is_unstable = |name: &String| {
-        [old, new]
-            .iter()
-            .any(|it| it.counter_details.get(name).is_some_and(|it| it.unstable.is_some()))
-    };
-    if let Some(change) = counters.iter().find(|it| is_unstable(&it.counter) && it.old.is_some()) {
-        return error(format!("`{}` has become unstable between repeats", change.counter));
-    }
-    counters.retain(|change| !is_unstable(&change.counter));
-    let answer_changed = unstable.is_none() && old.answer != new.answer;
-    let disagreement = new.answer_detail.difference.as_ref().filter(|_| result.rules.same_answer);
-    let wrong = new
-        .answer_detail
-        .wrong
-        .clone()
-        .or(disagreement.map(|how| format!("the answer differs from the first variant's: {how}")));
-    let is_wrong = wrong.is_some() || (answer_changed && !terms.allow_answer_change);
-    let timing =
-        Timing { margin: terms.margin, sequential: result.timing.is_some_and(|it| it.sequential) };
-    let time = match times {
-        _ if is_wrong => None,
-        Times::Paired => comparison::paired(old, new, timing, terms.among),
-        Times::Unpaired => comparison::unpaired(old, new, terms.margin, terms.among),
-        Times::NotComparable => None,
-    };
-    let verdict = time.as_ref().map(|ratio| ratio.verdict);
-    let change = match verdict {
-        _ if is_wrong || counters.iter().any(CounterChange::is_worse) => Change::Regressed,
-        Some(Verdict::Slower) => Change::Regressed,
-        Some(Verdict::Inconclusive) => Change::Inconclusive,
-        _ if verdict == Some(Verdict::Faster) || counters.iter().any(|it| it.old.is_some()) => {
-            Change::Improved
+fn in_error(cell: &Cell, problem: Option<String>) -> CellDiff {
+    CellDiff { problem, ..CellDiff::of(cell, Change::Error) }
+}
+
+/// Every pair in here is old, then new. An `Err` says why two cells cannot be compared.
+struct Differ<'a> {
+    records: [&'a Record; 2],
+    rules: &'a Rules,
+    terms: Terms,
+    times: Times,
+}
+
+impl Differ<'_> {
+    fn cell(&self, cells @ [old, new]: [&Cell; 2]) -> Result<CellDiff, String> {
+        for (side, cell) in [("new", new), ("old", old)] {
+            if !cell.is_ok() {
+                let why = cell.error.as_deref().unwrap_or("it was not run");
+                return Err(format!("on the {side} side, {why}"));
+            }
         }
-        _ if answer_changed || !counters.is_empty() => Change::Changed,
-        _ => Change::Unchanged,
-    };
-    let how = new.answer_detail.from_old.as_ref().map(|how| format!(": {how}")).unwrap_or_default();
-    let problem = wrong.or(answer_changed.then(|| format!("the answer changed{how}")));
-    let p50_ns = [old, new]
-        .map(|cell| cell.time_ns.as_ref().map(|time| time.p50).filter(|_| time.is_some()));
-    CellDiff { problem, answer_changed, counters, p50_ns, time, ..CellDiff::of(new, change) }
+        let answer_changed = self.answer_changed(cells)?;
+        let counters = self.counters(cells)?;
+        let disagreement = new.answer_detail.difference.as_ref().filter(|_| self.rules.same_answer);
+        let disagreement =
+            disagreement.map(|how| format!("the answer differs from the first variant's: {how}"));
+        let wrong = new.answer_detail.wrong.clone().or(disagreement);
+        let is_wrong = wrong.is_some() || (answer_changed && !self.terms.allow_answer_change);
+        let time = self.time(cells).filter(|_| !is_wrong);
+        let change = match time.as_ref().map(|ratio| ratio.verdict) {
+            _ if is_wrong || counters.iter().any(CounterChange::is_worse) => Change::Regressed,
+            Some(Verdict::Slower) => Change::Regressed,
+            Some(Verdict::Inconclusive) => Change::Inconclusive,
+            Some(Verdict::Faster) => Change::Improved,
+            _ if counters.iter().any(|change| change.old.is_some()) => Change::Improved,
+            _ if answer_changed || !counters.is_empty() => Change::Changed,
+            _ => Change::Unchanged,
+        };
+        let problem = wrong.or_else(|| answer_changed.then(|| describe_changed_answer(cells)));
+        let p50_ns = cells.map(|cell| time.as_ref().and(cell.time_ns.as_ref()).map(|it| it.p50));
+        Ok(CellDiff {
+            problem,
+            answer_changed,
+            counters,
+            p50_ns,
+            time,
+            ..CellDiff::of(new, change)
+        })
+    }
+
+    fn answer_changed(&self, [old, new]: [&Cell; 2]) -> Result<bool, String> {
+        if !self.rules.has_answer(&new.variant) || !old.answer.exists() {
+            return Ok(false);
+        }
+        match unstable_answer(new).or_else(|| unstable_answer(old)) {
+            Some(_) if self.terms.allow_answer_change => Ok(false),
+            Some(finding) => Err(format!("{}, or pass --allow-answer-change", finding.message)),
+            None => Ok(!old.answer.matches(&new.answer)),
+        }
+    }
+
+    fn counters(&self, cells @ [old, new]: [&Cell; 2]) -> Result<Vec<CounterChange>, String> {
+        let Self { records, rules, .. } = self;
+        for gate in rules.gates.values().filter(|it| it.filter.matches(&new.variant, &new.params)) {
+            if let Some(reason) = new.absent_counters.get(&gate.metric)
+                && !old.counters.contains_key(&gate.metric)
+            {
+                return Err(format!("`{}` is absent on both sides: {reason}", gate.metric));
+            }
+        }
+        let metrics = &records[1].metrics;
+        let [before, after] =
+            [0, 1].map(|side| tracked_counters(cells[side], records[side], rules));
+        let mut changes = counter_changes(&before, &after, metrics, rules);
+        let is_unstable = |name: &str| {
+            let mut details = cells.iter().filter_map(|cell| cell.counter_details.get(name));
+            details.any(|detail| rules.instability(metrics.get(name), detail).is_some())
+        };
+        if let Some(change) = changes.iter().find(|it| is_unstable(&it.counter) && it.old.is_some())
+        {
+            return Err(format!("`{}` has become unstable between repeats", change.counter));
+        }
+        changes.retain(|change| !is_unstable(&change.counter));
+        Ok(changes)
+    }
+
+    fn time(&self, [old, new]: [&Cell; 2]) -> Option<Ratio> {
+        let Terms { margin, among, .. } = self.terms;
+        let sequential = self.records[1].timing.is_some_and(|timing| timing.sequential);
+        match self.times {
+            Times::Paired => comparison::paired(old, new, Timing { margin, sequential }, among),
+            Times::Unpaired => comparison::unpaired(old, new, margin, among),
+            Times::NotComparable => None,
+        }
+    }
+}
+
+fn describe_changed_answer([old, new]: [&Cell; 2]) -> String {
+    let how =
+        new.answer_detail.from_old.clone().or_else(|| new.answer.difference_in_length(&old.answer));
+    format!("the answer changed{}", how.map(|how| format!(": {how}")).unwrap_or_default())
 }

@@ -7,11 +7,10 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use evidence_model::Timing;
+use evidence_model::quantile::{median, sorted};
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 use statrs::function::factorial::ln_binomial;
-
-use crate::Timing;
-use crate::summary::{median, sorted};
 
 /// The fewest rounds after which a sequential run may stop.
 pub const FIRST_LOOK: usize = 5;

@@ -1,21 +1,22 @@
-//! The result model and everything that is a pure function of it: statistics, slopes and gates.
+//! Verdicts as pure functions of records and rules: statistics, slopes, gates and comparisons.
 //! Nothing here reads a clock or starts a process.
 
-pub mod accepted;
+mod accepted;
 pub mod changes;
 pub mod comparison;
 pub mod diff;
-pub mod formula;
-pub mod gates;
-pub mod grid;
+mod gates;
 pub mod interval;
-pub mod metric;
-pub mod model;
+mod judge;
+mod label_changes;
+pub mod names;
+mod saved;
 pub mod slope;
 pub mod stopping;
 pub mod summary;
 mod warnings;
-pub mod words;
 
-pub use gates::judge;
-pub use model::*;
+pub use accepted::accept;
+pub use gates::answers_differ;
+pub use judge::{Policy, judge, orphaned};
+pub use saved::under_new_rules;

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::comparison::paired;
-use crate::{Cell, Timing, Verdict};
+use evidence_model::{Cell, Record, Rules, Timing, Verdict, grid};
+
+use crate::comparison::{self, paired};
+use crate::gates;
 
 /// The round at which to look again. A look reads every run so far, so looks thin out: their
 /// cost stays linear, for at most a twentieth more rounds.
@@ -21,14 +23,32 @@ pub fn unsettled_pairs(pairs: &[(&Cell, &Cell)], timing: Timing, among: usize) -
     (0..pairs.len()).filter(|&pair| is_open(pairs[pair])).collect()
 }
 
+/// The cells, as (side, index), whose comparison with the same cell of the first side is still
+/// open. The command makes as many comparisons for each of `lanes` lanes.
+pub fn unsettled_between(
+    sides: &[Record],
+    timing: Timing,
+    lanes: usize,
+) -> BTreeSet<(usize, usize)> {
+    let with_first = (1..sides.len()).flat_map(|side| {
+        let shared = grid::shared(&sides[0].cells, &sides[side].cells);
+        shared.into_iter().map(move |[old, new]| [(0, old), (side, new)])
+    });
+    let places: Vec<_> = with_first.collect();
+    let cell = |(side, index): (usize, usize)| &sides[side].cells[index];
+    let pairs: Vec<_> = places.iter().map(|&[old, new]| (cell(old), cell(new))).collect();
+    let open = unsettled_pairs(&pairs, timing, pairs.len() * lanes);
+    open.into_iter().flat_map(|pair| places[pair]).collect()
+}
+
 /// The cells that need another round before a lane's comparisons and gates are all settled.
-pub fn unsettled(result: &crate::LaneResult) -> BTreeSet<usize> {
-    let Some(timing) = result.timing else { return BTreeSet::new() };
-    let indices = crate::comparison::pairs(&result.cells);
+pub fn unsettled(record: &Record, rules: &Rules) -> BTreeSet<usize> {
+    let Some(timing) = record.timing else { return BTreeSet::new() };
+    let indices = comparison::pairs(&record.cells);
     let pairs: Vec<_> =
-        indices.iter().map(|&(a, b)| (&result.cells[a], &result.cells[b])).collect();
+        indices.iter().map(|&(a, b)| (&record.cells[a], &record.cells[b])).collect();
     let open = unsettled_pairs(&pairs, timing, pairs.len()).into_iter().map(|pair| indices[pair]);
-    open.flat_map(|(a, b)| [a, b]).chain(crate::gates::undecided_cells(result)).collect()
+    open.flat_map(|(a, b)| [a, b]).chain(gates::undecided_cells(record, rules)).collect()
 }
 
 #[cfg(test)]

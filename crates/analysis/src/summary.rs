@@ -1,29 +1,21 @@
 //! One cell's times in a few figures.
 
+use evidence_model::metric::{Figure, Metric};
+use evidence_model::{Cell, Run, TimeSummary, Timing};
 use hdrhistogram::Histogram;
 
 use crate::interval::{Confidence, log_interval, reach_of_mean};
-use crate::metric::Metric;
-use crate::{Cell, Run, TimeSummary};
 
 /// Below this many samples the nearest-rank p95 is the maximum.
 const SAMPLES_FOR_P95: usize = 20;
 
-pub(crate) fn sorted(values: &[f64]) -> Vec<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted
-}
-
-/// The middle value, or the mean of the middle two. `values` must not be empty.
-pub fn median(values: &[f64]) -> f64 {
-    let sorted = sorted(values);
-    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
-}
-
-pub fn nearest_rank(values: &[f64], quantile: f64) -> f64 {
-    let rank = (quantile * values.len() as f64).ceil() as usize;
-    *values.to_vec().select_nth_unstable_by(rank.max(1) - 1, f64::total_cmp).1
+/// Works out each cell's summary from its runs. It is the last step in making a record.
+pub fn summarise_cells(cells: &mut [Cell], timing: Option<Timing>) {
+    let confidence = timing.map_or(Confidence::SINGLE, |timing| Confidence::jointly(1, timing));
+    for cell in cells {
+        cell.time_ns = summarise(cell, confidence);
+        cell.peak_rss_bytes = cell.runs.iter().filter_map(|run| run.peak_rss_bytes).max();
+    }
 }
 
 pub fn summarise(cell: &Cell, confidence: Confidence) -> Option<TimeSummary> {
@@ -41,7 +33,8 @@ pub fn summarise(cell: &Cell, confidence: Confidence) -> Option<TimeSummary> {
     };
     let (p50, p95) = (percentile(0.5), percentile(0.95));
     let mean = (cell.samples().sum::<f64>() / samples as f64).clamp(min, max);
-    let interval = |metric: Metric, figure: f64, quantile: Option<f64>| {
+    let interval = |of_each_run: Figure, figure: f64, quantile: Option<f64>| {
+        let metric = Metric::from(of_each_run);
         let each: Vec<f64> = cell.runs.iter().filter_map(|run| metric.of_run(run)).collect();
         let [low, high] = log_interval(&each, confidence)?;
         let [least, most] = quantile.map_or([figure; 2], |quantile| {
@@ -63,9 +56,9 @@ pub fn summarise(cell: &Cell, confidence: Confidence) -> Option<TimeSummary> {
         p95,
         max,
         mean,
-        p50_ci: interval(Metric::P50, p50, Some(0.5)),
-        p95_ci: interval(Metric::P95, p95, Some(0.95)),
-        mean_ci: interval(Metric::Mean, mean, None),
+        p50_ci: interval(Figure::P50, p50, Some(0.5)),
+        p95_ci: interval(Figure::P95, p95, Some(0.95)),
+        mean_ci: interval(Figure::Mean, mean, None),
         samples,
         p95_is_max: samples < SAMPLES_FOR_P95,
     })

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use evidence_model::grid::{key, points};
+use evidence_model::words::{cell_name, exponent, some_of};
+use evidence_model::{Cell, Growth, Record, Rules, Slope, Warning, WarningKind as Kind};
 use itertools::Itertools;
 
-use crate::grid::{key, points};
-use crate::metric::TIME;
-use crate::words::{exponent, some_of};
-use crate::{Cell, Growth, LaneResult, Warning, WarningKind as Kind};
-
-pub(crate) fn of(result: &LaneResult) -> Vec<Warning> {
+pub(crate) fn of(
+    record: &Record,
+    rules: &Rules,
+    slopes: &[Slope],
+    has_accepted: bool,
+) -> Vec<Warning> {
     let mut warnings = Vec::new();
     let mut about = |kind, cells: Vec<&Cell>, message: &str| {
         if !cells.is_empty() {
@@ -18,7 +21,7 @@ pub(crate) fn of(result: &LaneResult) -> Vec<Warning> {
         }
     };
     let those =
-        |test: &dyn Fn(&Cell) -> bool| result.cells.iter().filter(|c| test(c)).collect_vec();
+        |test: &dyn Fn(&Cell) -> bool| record.cells.iter().filter(|c| test(c)).collect_vec();
 
     let batched =
         "Operations too short for the clock were timed in batches, so p95 is not a latency";
@@ -27,12 +30,11 @@ pub(crate) fn of(result: &LaneResult) -> Vec<Warning> {
     about(Kind::FewSamples, few, "A p95 from fewer than 20 samples is only the maximum");
     let unstable = those(&|cell| cell.answer_detail.unstable.is_some());
     about(Kind::UnstableAnswer, unstable, "The answer changes from one repeat to the next");
-    about(
-        Kind::UncheckedAnswer,
-        unchecked(result),
-        "The answer is unchecked: it was compared with nothing",
-    );
-    if !result.rules.same_answer {
+    if rules.same_answer && !has_accepted {
+        let message = "The answer is unchecked: it was compared with nothing";
+        about(Kind::UncheckedAnswer, answering_alone(record), message);
+    }
+    if !rules.same_answer {
         let differing = those(&|cell| cell.answer_detail.difference.is_some());
         let first = differing.first().and_then(|cell| cell.answer_detail.difference.clone());
         let message =
@@ -40,42 +42,42 @@ pub(crate) fn of(result: &LaneResult) -> Vec<Warning> {
         about(Kind::AnswersDiffer, differing, &message);
     }
     let mut by_message: BTreeMap<String, (Kind, Vec<&Cell>)> = BTreeMap::new();
-    for cell in &result.cells {
+    for cell in &record.cells {
         let mut note =
             |kind, message| by_message.entry(message).or_insert((kind, vec![])).1.push(cell);
-        for (name, detail) in &cell.counter_details {
-            if detail.unstable.is_some() && result.rules.tracks(name, detail.source) {
+        for (counter, detail) in record.tracked(cell, rules) {
+            let name = counter.name;
+            if rules.instability(counter, detail).is_some() {
                 note(
                     Kind::UnstableCounter,
                     format!("`{name}` changes from one repeat to the next"),
                 );
             }
-            if let Some(caveat) =
-                detail.caveat.as_ref().filter(|_| result.rules.tracks(name, detail.source))
-            {
+            if let Some(caveat) = &detail.caveat {
                 note(Kind::CounterCaveat, format!("`{name}` {caveat}"));
             }
         }
     }
     by_message.into_iter().for_each(|(message, (kind, cells))| about(kind, cells, &message));
-    warnings.extend(time_outgrows_work(result));
+    warnings.extend(time_outgrows_work(record, slopes));
     warnings
 }
 
-fn unchecked(result: &LaneResult) -> Vec<&Cell> {
-    let accepted = result.gates.iter().any(|gate| gate.name == crate::gates::ACCEPTED_COUNTS);
+/// The cells that have neither a reference nor another variant's answer to be compared with.
+fn answering_alone(record: &Record) -> Vec<&Cell> {
     let answered = |point: Vec<usize>| {
-        point.iter().map(|&cell| &result.cells[cell]).filter(|cell| cell.is_ok()).collect_vec()
+        let cells = point.into_iter().map(|cell| &record.cells[cell]);
+        cells.filter(|cell| cell.is_ok() && cell.answer.exists()).collect_vec()
     };
-    let alone = points(&result.cells).into_iter().map(answered).filter(|cells| cells.len() == 1);
-    let applies = result.rules.same_answer && !accepted;
-    alone.flatten().filter(|cell| applies && !cell.answer_detail.has_reference).collect()
+    let alone = points(&record.cells).into_iter().map(answered).filter(|cells| cells.len() == 1);
+    alone.flatten().filter(|cell| !cell.answer_detail.has_reference).collect()
 }
 
 /// Caches bend time curves, so linear work can show a steeper time.
-fn time_outgrows_work(result: &LaneResult) -> Option<Warning> {
+fn time_outgrows_work(record: &Record, slopes: &[Slope]) -> Option<Warning> {
     let mut steepest_work = HashMap::new();
-    let (times, work): (Vec<_>, Vec<_>) = result.slopes.iter().partition(|it| it.metric == TIME);
+    let (times, work): (Vec<_>, Vec<_>) =
+        slopes.iter().partition(|it| record.metrics.get(&it.metric).is_sampled());
     for slope in work {
         let class = steepest_work.entry((&slope.axis, key(&slope.variant, &slope.params)));
         class.and_modify(|class| *class = slope.class.max(*class)).or_insert(slope.class);
@@ -85,11 +87,7 @@ fn time_outgrows_work(result: &LaneResult) -> Option<Warning> {
         work == Some(&Growth::Linear) && time.class > Growth::Linear
     });
     let names = bent.map(|time| {
-        format!(
-            "{}: {}",
-            crate::words::cell_name(&time.variant, &time.params),
-            exponent(time.slope)
-        )
+        format!("{}: {}", cell_name(&time.variant, &time.params), exponent(time.slope))
     });
     let names = some_of(names, 2);
     (!names.is_empty()).then(|| Warning {

@@ -205,6 +205,7 @@ class Worker {
   fixture;
   /** @type {unknown[]} */
   inputs = [null];
+  hasAnswer = true;
 
   /**
    * @param {Lane<any, any, any>} lane
@@ -217,12 +218,14 @@ class Worker {
 
   /** @param {unknown} output */
   async answer(output) {
+    if (!this.hasAnswer) return null;
     return encode(this.lane.answer ? await this.lane.answer(this.fixture, output) : output);
   }
 
-  /** @param {Omit<Case, "recorder" | "watch">} fields */
+  /** @param {Omit<Case, "recorder" | "watch"> & {no_answer?: boolean}} fields */
   async setup(fields) {
     const { recorder, lane } = this;
+    this.hasAnswer = !fields.no_answer;
     const watched = new Set();
     const watchOnce = (/** @type {unknown} */ db) => {
       if (fields.counting && !watched.has(db)) watch(db, recorder);

@@ -178,6 +178,7 @@ class _Worker:
         self.inputs: list[Any] = [None]
         self.loop: asyncio.AbstractEventLoop | None = None
         self.measure_is_async = False
+        self.has_answer = True
 
     def send(self, reply: str, **fields: object) -> None:
         self.replies.write(json.dumps({"reply": reply, **fields}).encode() + b"\n")
@@ -198,13 +199,16 @@ class _Worker:
         function = self.hooks[hook]
         return default if function is None else self.settle(function(*arguments))
 
-    def answer(self, output: object) -> Message:
+    def answer(self, output: object) -> Message | None:
+        if not self.has_answer:
+            return None
         return _encode(self.call("answer", output, self.fixture, output))
 
     def handle(self, request: Message) -> None:
         if request["op"] == "describe":
             self.send("described", protocol=PROTOCOL)
         elif request["op"] == "setup":
+            self.has_answer = not request["case"].get("no_answer")
             self.fixture = self.call("setup", None, Case(request["case"], self.recorder))
             self.inputs = list(self.call("inputs", [None], self.fixture))
             self.send("ready", inputs=len(self.inputs))

@@ -3,9 +3,9 @@
 
 use std::process::ExitCode;
 
-use evidence_engine::project::BuiltIn;
 use evidence_harness::serve as worker;
 use evidence_long_context::lane as recall;
+use evidence_project::BuiltIn;
 use evidence_relation_hydration::lane as hydration;
 use evidence_session_startup::lane as startup;
 

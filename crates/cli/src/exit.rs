@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use evidence_analysis::Status;
-use evidence_engine::{Error, Result};
+use evidence_model::Status;
+use evidence_model::{Error, Result};
 
 pub const HELP: &str = "\
 Exit codes:

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use evidence_analysis::{GateStatus, LaneResult};
-use evidence_engine::lane_file::LaneFile;
+use evidence_model::lane::Lane;
+use evidence_model::{GateStatus, LaneResult};
 use evidence_report::{markdown, verdict};
 
 /// GitHub drops a step summary over 1 MiB.
@@ -43,40 +43,42 @@ pub fn summarise(markdown: impl FnOnce() -> String, headline: &str) {
 }
 
 /// Writes the summary, and returns the workflow commands to print.
-pub fn publish(result: &LaneResult, file: Option<&LaneFile>) -> String {
+pub fn publish(result: &LaneResult, file: Option<&Lane>) -> String {
     summarise(
         || markdown::report(result),
-        &format!("{}: {}", result.lane, verdict::word(result.status)),
+        &format!("{}: {}", result.record.lane, verdict::word(result.verdicts.status)),
     );
     if !is_active() {
         return String::new();
     }
     let mut commands = String::new();
-    for gate in result.gates.iter().filter(|gate| gate.status > GateStatus::Pass) {
+    for gate in result.verdicts.gates.iter().filter(|gate| gate.status > GateStatus::Pass) {
         let level = if gate.status == GateStatus::Inconclusive { "warning" } else { "error" };
         let message = format!("{}\n{}", gate.rule, verdict::finding_lines(gate).join("\n"));
         commands += &command(
             level,
             place(file, &gate.name),
-            &format!("{}: {}", result.lane, gate.name),
+            &format!("{}: {}", result.record.lane, gate.name),
             &message,
         );
     }
     for (cells, error) in verdict::errors(result) {
-        commands += &command("error", place(file, ""), &format!("{}: {cells}", result.lane), error);
+        commands +=
+            &command("error", place(file, ""), &format!("{}: {cells}", result.record.lane), error);
     }
     commands
 }
 
 /// A gate that a worker declares has no line, so it is marked on the first.
-fn place(file: Option<&LaneFile>, gate: &str) -> Option<(String, usize)> {
-    let file = file.filter(|file| !file.built_in)?;
-    let path = file.folder.join(evidence_engine::project::LANE_FILE);
+fn place(file: Option<&Lane>, gate: &str) -> Option<(String, usize)> {
+    let file = file.filter(|file| !file.is_built_in)?;
+    let path = file.folder.join(evidence_project::lane_file::LANE_FILE);
     let workspace =
         std::env::var_os("GITHUB_WORKSPACE").and_then(|it| Path::new(&it).canonicalize().ok());
-    let shown =
-        workspace.and_then(|workspace| path.strip_prefix(workspace).ok()).unwrap_or(&file.shown);
-    Some((shown.to_string_lossy().into(), file.line_of(&["gates", gate]).unwrap_or(1)))
+    let shown = workspace
+        .and_then(|workspace| path.strip_prefix(workspace).ok())
+        .unwrap_or(&file.source.shown);
+    Some((shown.to_string_lossy().into(), file.source.line_of(&["gates", gate]).unwrap_or(1)))
 }
 
 fn command(level: &str, place: Option<(String, usize)>, title: &str, message: &str) -> String {

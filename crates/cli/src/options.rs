@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use evidence_analysis::gates::rule;
-use evidence_analysis::{DEFAULT_SEED, Timing, formula};
-use evidence_engine::lane_file::LaneFile;
-use evidence_engine::project::Project;
-use evidence_engine::request::Request;
-use evidence_engine::{Effort, Error, Result};
+use evidence_analysis::Policy;
+use evidence_engine::Effort;
 use evidence_harness::{Axes, Gate, Gates, Value};
+use evidence_model::lane::Choice;
+use evidence_model::lane::Lane;
+use evidence_model::rules::gate_text;
+use evidence_model::{DEFAULT_SEED, Timing, formula};
+use evidence_model::{Error, Result};
+use evidence_project::{Project, is_plain_name};
 use itertools::Itertools;
 
 use crate::built_in;
@@ -52,13 +54,13 @@ impl Sweep {
 }
 
 impl Select {
-    pub fn request(&self) -> Result<Request> {
+    pub fn choice(&self) -> Result<Choice> {
         let (variants, set) = (self.variants.clone(), self.sweep.axes());
-        Ok(Request { variants, set, folder: std::env::current_dir()?, ..Request::default() })
+        Ok(Choice { variants, set, folder: std::env::current_dir()?, ..Choice::default() })
     }
 
     /// Reads and checks every selected lane, so that bad input is refused before anything runs.
-    pub fn lanes(&self, project: &Project, request: &Request) -> Result<Vec<LaneFile>> {
+    pub fn lanes(&self, project: &Project, choice: &Choice) -> Result<Vec<Lane>> {
         let names = if self.lanes.is_empty() { project.lane_names()? } else { self.lanes.clone() };
         if names.is_empty() {
             let folder = project.root.join("lanes");
@@ -70,18 +72,18 @@ impl Select {
         if self.lanes.is_empty() && !project.has_lanes_folder() {
             eprintln!("There is no lanes/ folder here or above, so these are the built-in lanes.");
         }
-        request.choose(project.lanes(&names.into_iter().unique().collect_vec())?)
+        choice.choose(project.lanes(&names.into_iter().unique().collect_vec())?)
     }
 
     /// With every lane selected, also the names that have accepted counts but no lane.
     pub fn lanes_and_orphans(
         &self,
         project: &Project,
-        request: &Request,
-    ) -> Result<(Vec<LaneFile>, Vec<String>)> {
+        choice: &Choice,
+    ) -> Result<(Vec<Lane>, Vec<String>)> {
         let orphans = if self.lanes.is_empty() { project.orphaned_counts()? } else { Vec::new() };
         let only_orphans = !orphans.is_empty() && project.lane_names()?.is_empty();
-        Ok((if only_orphans { Vec::new() } else { self.lanes(project, request)? }, orphans))
+        Ok((if only_orphans { Vec::new() } else { self.lanes(project, choice)? }, orphans))
     }
 }
 
@@ -119,9 +121,26 @@ pub struct TimingOptions {
 }
 
 impl TimingOptions {
+    pub fn policy(&self) -> Policy {
+        Policy { strict: self.strict, needs_a_verdict: false }
+    }
+
     pub fn effort(&self) -> Effort {
         let margin = self.margin.unwrap_or(Timing::DEFAULT_MARGIN);
         Effort { runs: self.runs.map(|runs| runs as usize), budget: self.budget, margin, lanes: 1 }
+    }
+}
+
+/// The name of the result that every `run` writes.
+pub const LATEST: &str = "latest";
+
+/// The value of `--save`.
+pub fn parse_saved_name(typed: &str) -> std::result::Result<String, String> {
+    let name = typed.strip_suffix(".json").unwrap_or(typed);
+    match name.to_lowercase().as_str() {
+        LATEST | "counts" => Err("evidence writes that file itself; choose another name".into()),
+        _ if is_plain_name(name) => Ok(name.into()),
+        _ => Err("give a name such as `release`, not a path".into()),
     }
 }
 
@@ -134,13 +153,13 @@ fn parse_percent(typed: &str) -> std::result::Result<f64, String> {
 #[derive(clap::Args)]
 pub struct ExtraGates {
     /// A rule for the selected cells, such as 'time.p50 <= 10ms'
-    #[arg(long = "gate", value_name = "RULE", value_parser = rule::parse)]
+    #[arg(long = "gate", value_name = "RULE", value_parser = gate_text::parse)]
     gates: Vec<Gate>,
 }
 
 impl ExtraGates {
     /// Each is named by its rule.
     pub fn named(&self) -> Gates {
-        self.gates.iter().map(|gate| (rule::describe(gate), gate.clone())).collect()
+        self.gates.iter().map(|gate| (gate_text::describe(gate), gate.clone())).collect()
     }
 }

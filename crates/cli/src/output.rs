@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use evidence_analysis::words::{plural, some_of};
-use evidence_analysis::{LaneResult, Status};
-use evidence_engine::{Error, Progress, Result, Session};
+use evidence_engine::{Progress, Session};
+use evidence_model::words::{plural, some_of};
+use evidence_model::{Error, Result};
+use evidence_model::{LaneResult, Status};
 use evidence_report::{terminal, verdict};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -33,12 +34,12 @@ pub fn session(root: &Path, seed: u64) -> Result<Session> {
                 state.set_len(total.max(1) as u64);
                 state.set_pos(done as u64);
             });
-            BAR.set_message(terminal::plain(activity));
+            BAR.set_message(evidence_report::plain(activity));
         } else if let Ok(mut last) = logged.lock()
             && last.elapsed() >= LOG_EVERY
         {
             *last = Instant::now();
-            eprintln!("{}", terminal::plain(activity));
+            eprintln!("{}", evidence_report::plain(activity));
         }
     };
     Session::open(root, seed, Box::new(on_progress))
@@ -73,13 +74,14 @@ pub fn tell(text: &str, stdout_is_data: bool) -> Result<()> {
 
 /// Prints the line that states the verdict, and returns it.
 pub fn conclude(results: &[LaneResult], json: bool) -> Result<Status> {
-    let status = results.iter().map(|result| result.status).max().unwrap_or_default();
-    let status = if evidence_engine::interrupt::requested() { Status::Interrupted } else { status };
-    let at_fault = results.iter().filter(|result| result.status != Status::Pass);
+    let status = results.iter().map(|result| result.verdicts.status).max().unwrap_or_default();
+    let status =
+        if evidence_process::interrupt::requested() { Status::Interrupted } else { status };
+    let at_fault = results.iter().filter(|result| result.verdicts.status != Status::Pass);
     let lanes = match results {
-        [only] => only.lane.clone(),
+        [only] => only.record.lane.clone(),
         _ if status == Status::Pass => plural(results.len(), "lane"),
-        _ => some_of(at_fault.map(|result| &result.lane), 2),
+        _ => some_of(at_fault.map(|result| &result.record.lane), 2),
     };
     tell(&terminal::last_line(status, &format!("{} ({lanes})", verdict::tally(results))), json)?;
     Ok(status)

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use evidence_engine::project::{Project, is_plain_name};
-use evidence_engine::{Error, Result, schema};
-use evidence_harness::spec::LaneSpec;
+use evidence_model::{Error, Result};
+use evidence_project::lane_file::spec::LaneSpec;
+use evidence_project::schema;
+use evidence_project::{Project, is_plain_name};
 
 const IGNORE_RULE: &str = "results/*/latest.json";
 

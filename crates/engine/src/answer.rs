@@ -1,8 +1,8 @@
 //! Answers as hashes, and where two of them first differ.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use evidence_analysis::words::count;
 use evidence_harness::protocol::Encoded;
+use evidence_model::words::count;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -64,16 +64,6 @@ impl Answer {
         })
     }
 
-    /// The hash of a cell's answers joined in order. Only a worker has several, and they are whole.
-    pub fn joined_hash(answers: &[Self]) -> String {
-        if let [Self { hash: Some(hash), .. }] = answers {
-            return hex::encode(hash);
-        }
-        hex::encode(
-            answers.iter().fold(Sha256::new(), |sum, it| sum.chain_update(&it.head)).finalize(),
-        )
-    }
-
     /// Frees what is not needed to recognise this answer again.
     pub fn shrink(&mut self) {
         self.head.truncate(4096);
@@ -132,6 +122,20 @@ impl Answer {
             .map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() });
         format!("`{}`", shown.collect::<String>())
     }
+}
+
+/// What a record keeps of a cell's answers, one for each input.
+pub(crate) fn fingerprint(answers: &[Answer]) -> evidence_model::Answer {
+    let hash = match answers {
+        [] => None,
+        [Answer { hash: Some(hash), .. }] => Some(hex::encode(hash)),
+        // Only a worker has several answers, and its answers are kept whole.
+        several => {
+            let joined = several.iter().fold(Sha256::new(), |sum, it| sum.chain_update(&it.head));
+            Some(hex::encode(joined.finalize()))
+        }
+    };
+    evidence_model::Answer { hash, lengths: answers.iter().map(|answer| answer.length).collect() }
 }
 
 /// The first difference between two cells' answers.

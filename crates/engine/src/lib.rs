@@ -1,32 +1,25 @@
-//! Turns a lane file into a result: planning, child processes, the two passes, and the store.
+//! Measures a checked lane and returns its record. It reads no lane file, stores nothing and
+//! concludes nothing: it asks `evidence-analysis` only whether more rounds are needed.
 
 mod answer;
+mod context;
 mod counting;
-mod environment;
-mod error;
-pub mod lane_file;
-mod lint;
+mod instrument;
+mod launch;
 mod measure;
-mod pace;
-pub mod plan;
-pub mod project;
+mod plan;
+mod planning;
 mod provenance;
-pub mod request;
-pub mod revision;
-pub mod schema;
+mod running;
 mod scrub;
+mod service;
 mod session;
-mod site;
 mod sql_text;
-pub mod store;
 mod subject;
-pub mod template;
-mod timing;
+mod workspace;
 
-pub use error::{Error, Result};
-pub use evidence_process::{self as supervisor, interrupt};
 pub use measure::{Effort, measure};
+pub use plan::Plan;
+pub use planning::{plan, plan_side, rules_of};
 pub use scrub::without_private_text;
 pub use session::{Progress, Session};
-
-use evidence_process::scratch;

@@ -4,7 +4,7 @@ use std::fs::read_to_string;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use evidence_analysis::{Commit, Host, Provenance, Toolchain};
+use evidence_model::{Commit, Host, Provenance, Toolchain};
 use sha2::{Digest, Sha256};
 
 pub(crate) fn gather(root: &Path, seed: u64) -> Provenance {

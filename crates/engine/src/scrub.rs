@@ -24,14 +24,10 @@ impl Scrubber {
     }
 
     /// Also hides the user's name, the inherited environment and the lane's own `env`.
-    pub fn with_environment<'a>(
-        mut self,
-        env: impl Iterator<Item = (&'a String, &'a String)>,
-    ) -> Self {
+    pub fn with_environment(mut self, env: impl Iterator<Item = (String, String)>) -> Self {
         let inherited =
             std::env::vars_os().filter_map(|(k, v)| k.into_string().ok().zip(v.into_string().ok()));
-        for (name, value) in inherited.chain(env.map(|(name, value)| (name.clone(), value.clone())))
-        {
+        for (name, value) in inherited.chain(env) {
             // A path such as $SHELL tells nothing once the home folder is hidden.
             if value.len() >= SHORTEST_SECRET && !value.starts_with('/') {
                 self.hide(&value, &format!("${name}"), false);
@@ -94,7 +90,7 @@ mod tests {
     fn hides_whole_paths_and_long_values() {
         let env = [("TOKEN".to_string(), "s3cr3t-value".to_string())];
         let scrubber = Scrubber::for_paths(Path::new("/srv/app"));
-        let scrubber = scrubber.with_environment(env.iter().map(|(name, value)| (name, value)));
+        let scrubber = scrubber.with_environment(env.into_iter());
         assert_eq!(
             scrubber.scrub("/srv/app/x /srv/apple /mnt/srv/app key=xs3cr3t-value"),
             "{root}/x /srv/apple /mnt/srv/app key=x$TOKEN"

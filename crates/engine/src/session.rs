@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use evidence_analysis::{LaneResult, Provenance};
+use evidence_model::{Error, Provenance, Record, Result};
+use evidence_process::interrupt;
+use evidence_process::scratch::Scratch;
 
-use crate::scratch::Scratch;
-use crate::{Error, Result, interrupt, provenance, supervisor};
+use crate::provenance;
 
 /// Names the project that an outer `evidence` has locked, so that an inner one does not wait for it.
 pub(crate) const LOCKED_VARIABLE: &str = "EVIDENCE_LOCKED";
@@ -57,13 +58,12 @@ impl Session {
         })
     }
 
-    /// A result with this command's provenance, and nothing else yet.
-    pub fn blank_result(&self, lane: &str) -> LaneResult {
-        let (schema, provenance) = (LaneResult::SCHEMA.into(), self.provenance.clone());
-        LaneResult { schema, lane: lane.into(), provenance, ..LaneResult::default() }
+    /// A record with this command's provenance, and nothing else yet.
+    pub fn blank_record(&self, lane: &str) -> Record {
+        Record { lane: lane.into(), provenance: self.provenance.clone(), ..Record::default() }
     }
 
-    pub(crate) fn progress(&self, activity: &str, done: usize, total: usize) {
+    pub fn progress(&self, activity: &str, done: usize, total: usize) {
         (self.on_progress)(Progress { activity, done, total });
     }
 
@@ -79,6 +79,6 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        supervisor::dismiss_idle();
+        evidence_process::dismiss_idle();
     }
 }

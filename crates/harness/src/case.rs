@@ -18,6 +18,9 @@ pub struct Case {
     /// The loopback port of the cell's service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub port: Option<u16>,
+    /// The lane says that the output is not an answer, so none needs to be worked out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_answer: bool,
     pub typed: Typed,
     /// The recorder that `measure` receives, for hooks that are installed in `setup`.
     #[serde(skip)]

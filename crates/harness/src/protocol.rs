@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Axes, Case, Counts, Gates, Tables, Typed};
+use crate::{Axes, Case, Counts, Gates, Params, Tables, Typed};
 
 pub const VERSION: u32 = 1;
 /// The environment variable that holds the socket's descriptor number.
@@ -40,6 +40,9 @@ pub enum Reply {
         protocol: u32,
         #[serde(default)]
         axes: Option<Axes>,
+        /// The only points at which the worker runs.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cases: Option<Vec<Params>>,
         #[serde(default)]
         gates: Gates,
         #[serde(default)]
@@ -53,7 +56,9 @@ pub enum Reply {
     Counted {
         #[serde(default)]
         counters: Counts,
-        answer: Encoded,
+        /// May be left out if the case has `no_answer`.
+        #[serde(default)]
+        answer: Option<Encoded>,
         #[serde(default)]
         expected: Option<Encoded>,
     },

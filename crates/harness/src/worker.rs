@@ -55,7 +55,13 @@ fn converse<L: Lane>(lane: &L, engine: &mut EngineSocket) -> Result<()> {
             (Request::Describe { mut axes, typed }, _) => {
                 lane.axes(&mut axes, &typed)?;
                 let (gates, tables) = (lane.assertions(), lane.report());
-                Reply::Described { protocol: protocol::VERSION, axes: Some(axes), gates, tables }
+                Reply::Described {
+                    protocol: protocol::VERSION,
+                    axes: Some(axes),
+                    cases: None,
+                    gates,
+                    tables,
+                }
             }
             (Request::Setup { case }, loaded) => {
                 Reply::Ready { inputs: loaded.insert(LoadedCase::set_up(lane, case)?).inputs.len() }
@@ -92,7 +98,7 @@ impl<'a, L: Lane> LoadedCase<'a, L> {
         let (output, counters) = recorder.count(|| lane.measure(fixture, &inputs[input], recorder));
         engine.mark(&Reply::End)?;
         let answer = lane.answer(fixture, &inputs[input], output?)?;
-        Ok(Reply::Counted { counters, answer: answer.given, expected: answer.expected })
+        Ok(Reply::Counted { counters, answer: Some(answer.given), expected: answer.expected })
     }
 
     fn time(&mut self, order: &[usize], batch: usize, prove: bool) -> Result<Reply> {

@@ -8,7 +8,6 @@
 //! that could not be observed is reported as absent, with the reason. It is never reported as zero,
 //! because a zero would pass a gate.
 
-mod counter_names;
 pub mod decoders;
 mod observed;
 mod options;
@@ -18,9 +17,6 @@ mod options;
 )]
 mod tracer;
 
-pub use counter_names::{
-    BYTES_READ, BYTES_WRITTEN, CONNECT, FAMILIES, ROUND_TRIPS, SPAWN, counters, file_counters,
-};
 pub use observed::Observed;
 pub use options::{PathFilter, TraceOptions};
 pub use tracer::{Observer, SeccompFilter};

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use evidence_harness::spec::Call;
+use evidence_model::metric::catalogue::{CONNECT, FILE_CALLS, ROUND_TRIPS, SPAWN};
 use serde::{Deserialize, Serialize};
 
-use crate::counter_names::{NOT_ON_FILES, file_counters};
 use crate::decoders::PROTOCOLS;
 use crate::observed::Observed;
 
@@ -36,7 +36,8 @@ pub struct PathFilter {
 impl TraceOptions {
     /// The counters that start each region at zero.
     pub(crate) fn counters(&self) -> impl Iterator<Item = String> {
-        let standard = file_counters().filter(|_| self.files).chain(NOT_ON_FILES);
+        let standard = FILE_CALLS.iter().map(|(name, _)| *name).filter(|_| self.files);
+        let standard = standard.chain([SPAWN, CONNECT, ROUND_TRIPS]);
         standard.map(Into::into).chain(self.filters.iter().map(|filter| filter.counter.clone()))
     }
 

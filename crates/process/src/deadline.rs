@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use evidence_analysis::words;
+use evidence_model::words;
 
 use crate::fault::{Fault, Step};
 use crate::interrupt;

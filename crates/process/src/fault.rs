@@ -2,6 +2,8 @@
 
 use std::io;
 
+use evidence_model::Error;
+
 /// Why one step, such as running a job, did not finish. After `Failed` or `TimedOut` the caller can
 /// go on with unrelated work. `BadInput` and `Interrupted` end the whole run.
 #[derive(Clone, Debug)]
@@ -28,6 +30,16 @@ impl Fault {
     /// exited with code 1`.
     pub fn of(self, culprit: &str) -> Self {
         self.reword(|what| format!("{culprit} {what}"))
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Failed(message) | Fault::TimedOut(message) => Self::Unmeasured(message),
+            Fault::BadInput(message) => Self::BadInput(message),
+            Fault::Interrupted => Self::Interrupted,
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! A lane before and after a change, for a terminal and for a pull request.
 
-use evidence_analysis::diff::{CellDiff, Change, LaneDiff, Times};
-use evidence_analysis::metric::Metric;
-use evidence_analysis::words::{self, name_of, plural};
-use evidence_analysis::{Provenance, Ratio};
+use evidence_model::metric::Figure;
+use evidence_model::rules::Contrast;
+use evidence_model::words::{self, name_of, plural};
+use evidence_model::{CellDiff, Change, LaneDiff, Provenance, Ratio, Times};
 use itertools::Itertools;
 
-use crate::tables::{Column, Scale, Table, compared};
-use crate::{markdown, terminal, verdict};
+use crate::tables::Scale;
+use crate::text_table::{TextColumn, TextTable};
+use crate::{markdown, ratio_text, terminal, verdict};
 
 /// Such as `1 regressed, 7 unchanged`.
 pub fn tally<'a>(diffs: impl IntoIterator<Item = &'a LaneDiff>) -> String {
@@ -19,21 +20,10 @@ pub fn tally<'a>(diffs: impl IntoIterator<Item = &'a LaneDiff>) -> String {
         .join(", ")
 }
 
-/// The verdict, with how large a change an inconclusive one could have seen.
-pub fn verdict_of(ratio: &Ratio) -> String {
-    match ratio.detectable {
-        Some(change) => {
-            format!("inconclusive, could see {}", words::change(1.0 + change).replace('+', "±"))
-        }
-        None if ratio.ci.is_none() => "inconclusive from one run".into(),
-        None => name_of(&ratio.verdict),
-    }
-}
-
 fn method(diff: &LaneDiff) -> String {
     let side =
         |it: &Provenance| it.commit.as_ref().map_or(it.date.clone(), |commit| commit.describe());
-    let margin = words::change(1.0 + diff.margin).replace('+', "±");
+    let margin = words::either_way(diff.margin);
     let times = match diff.times {
         Times::Paired => format!("Times are paired; a change within {margin} counts as none."),
         Times::Unpaired => format!(
@@ -46,22 +36,22 @@ fn method(diff: &LaneDiff) -> String {
     format!("{} → {}. {times}", side(&diff.old), side(&diff.new))
 }
 
-fn table(cells: &[&CellDiff]) -> Table {
-    let scale = Scale::of(Metric::P50, cells.iter().flat_map(|cell| cell.p50_ns).flatten());
+fn table(cells: &[&CellDiff]) -> TextTable {
+    let scale = Scale::of(Figure::P50.into(), cells.iter().flat_map(|cell| cell.p50_ns).flatten());
     let timed = |header, figure: &dyn Fn(&Ratio) -> Option<String>| {
-        Column::figures(header, cells.iter().map(|cell| cell.time.as_ref().and_then(figure)))
+        TextColumn::figures(header, cells.iter().map(|cell| cell.time.as_ref().and_then(figure)))
     };
     let p50 = |cell: &&CellDiff| {
         Some(format!("{} → {}", scale.number(cell.p50_ns[0]?), scale.show(cell.p50_ns[1]?)))
     };
-    let mut table = Table::default();
-    table.columns.push(Column::text("cell", cells.iter().map(|cell| cell.name())));
-    table.columns.push(Column::text("result", cells.iter().map(|cell| name_of(&cell.change))));
+    let mut table = TextTable::default();
+    table.columns.push(TextColumn::text("cell", cells.iter().map(|cell| cell.name())));
+    table.columns.push(TextColumn::text("result", cells.iter().map(|cell| name_of(&cell.change))));
     table.add_measured([
-        Column::figures("p50", cells.iter().map(p50)),
-        timed("change", &|ratio| compared("change", ratio)),
-        timed("interval", &|ratio| compared("interval", ratio)),
-        Column { is_figure: false, ..timed("time", &|ratio| Some(verdict_of(ratio))) },
+        TextColumn::figures("p50", cells.iter().map(p50)),
+        timed("change", &|ratio| ratio_text::contrast(Contrast::Change, ratio)),
+        timed("interval", &|ratio| ratio_text::contrast(Contrast::Interval, ratio)),
+        TextColumn { is_figure: false, ..timed("time", &|ratio| Some(ratio_text::verdict(ratio))) },
     ]);
     table
 }
@@ -92,9 +82,17 @@ fn details(cells: &[&CellDiff]) -> String {
 
 pub fn for_terminal(diff: &LaneDiff) -> String {
     let cells = diff.comparisons.iter().collect_vec();
-    let table = Table { name: diff.lane.clone(), notes: vec![method(diff)], ..table(&cells) };
+    let table = TextTable { name: diff.lane.clone(), notes: vec![method(diff)], ..table(&cells) };
     let details = terminal::paragraph(&details(&cells), 0);
     format!("{}\n{details}{}", terminal::table(&table), if details.is_empty() { "" } else { "\n" })
+}
+
+/// Every cell in one table with its caption, for a document.
+pub fn for_document(diff: &LaneDiff) -> String {
+    let cells = diff.comparisons.iter().collect_vec();
+    let day = diff.new.date.split('T').next().unwrap_or_default();
+    let caption = [&diff.new.host.describe(), day, &method(diff)].join(" · ");
+    format!("{}\n<sub>{}</sub>\n", markdown::table(&table(&cells)), markdown::escape(&caption))
 }
 
 /// Regressions first, and cells in which nothing was found folded away.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use evidence_analysis::words::suggest;
+use evidence_model::words::suggest;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 const OPTIONS: [&str; 2] = ["table", "plot"];

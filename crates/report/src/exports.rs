@@ -1,7 +1,7 @@
 //! Formats for other programs.
 
-use evidence_analysis::words::name_of;
-use evidence_analysis::{Cell, GateStatus, LaneResult, Status};
+use evidence_model::words::name_of;
+use evidence_model::{Cell, GateStatus, LaneResult, Status};
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Map, Value, json};
@@ -18,8 +18,9 @@ pub fn csv(results: &[LaneResult]) -> String {
         true if text.parse::<f64>().is_err() => format!("'{text}"),
         _ => text.into(),
     };
-    let cells =
-        || results.iter().flat_map(|result| result.cells.iter().map(move |cell| (result, cell)));
+    let cells = || {
+        results.iter().flat_map(|result| result.record.cells.iter().map(move |cell| (result, cell)))
+    };
     let axes = cells().flat_map(|(_, cell)| cell.params.keys()).unique().collect_vec();
     let counters = cells().flat_map(|(_, cell)| cell.counters.keys()).unique().collect_vec();
     let fixed = [
@@ -44,7 +45,7 @@ pub fn csv(results: &[LaneResult]) -> String {
     let mut rows = vec![fixed.map(String::from).into_iter().chain(named).collect_vec()];
     for (result, cell) in cells() {
         let mut row = vec![
-            text(&result.lane),
+            text(&result.record.lane),
             text(&cell.variant),
             name_of(&cell.status),
             cell.runs.len().to_string(),
@@ -54,7 +55,7 @@ pub fn csv(results: &[LaneResult]) -> String {
             [Some(it.min), Some(it.p50), Some(it.p95), Some(it.max), Some(it.mean), low, high]
         });
         row.extend(times.map(|ns| ns.iter().join("")));
-        row.extend([cell.peak_rss_bytes.iter().join(""), cell.answer.iter().join("")]);
+        row.extend([cell.peak_rss_bytes.iter().join(""), cell.answer.hash.iter().join("")]);
         row.extend(axes.iter().map(|axis| text(&cell.params.get(*axis).iter().join(""))));
         row.extend(counters.iter().map(|name| cell.counters.get(*name).iter().join("")));
         rows.push(row);
@@ -71,17 +72,17 @@ pub fn csv(results: &[LaneResult]) -> String {
 pub fn junit(results: &[LaneResult]) -> String {
     let mut report = Report::new("evidence");
     for result in results {
-        let mut suite = TestSuite::new(&result.lane);
+        let mut suite = TestSuite::new(&result.record.lane);
         let mut add = |name: &str, mut status: TestCaseStatus, message: &str, details: &str| {
             status.set_message(message).set_description(details);
             let mut case = TestCase::new(name, status);
-            case.set_classname(&result.lane);
+            case.set_classname(&result.record.lane);
             suite.add_test_case(case);
         };
         let error = || TestCaseStatus::non_success(NonSuccessKind::Error);
-        let is_strict = result.status == Status::Fail
-            && result.gates.iter().all(|it| it.status < GateStatus::Fail);
-        for gate in &result.gates {
+        let is_strict = result.verdicts.status == Status::Fail
+            && result.verdicts.gates.iter().all(|it| it.status < GateStatus::Fail);
+        for gate in &result.verdicts.gates {
             let status = match gate.status {
                 GateStatus::Pass => TestCaseStatus::success(),
                 GateStatus::Error => error(),
@@ -101,7 +102,7 @@ pub fn junit(results: &[LaneResult]) -> String {
         for (cells, why) in verdict::errors(result) {
             add(&cells, error(), "not measured", why);
         }
-        if result.status == Status::Interrupted {
+        if result.verdicts.status == Status::Interrupted {
             add("run", error(), "interrupted", "");
         }
         report.add_test_suite(suite);
@@ -112,12 +113,14 @@ pub fn junit(results: &[LaneResult]) -> String {
 /// The cells whose figures are fit to track over time, each under its name.
 fn measured(results: &[LaneResult]) -> impl Iterator<Item = (String, &Cell, Vec<(&String, &u64)>)> {
     results.iter().flat_map(|result| {
-        result.cells.iter().filter(|cell| cell.is_ok()).map(|cell| {
+        result.record.cells.iter().filter(|cell| cell.is_ok()).map(|cell| {
             let is_tracked = |name: &String| {
-                cell.counter_details.get(name).is_none_or(|it| result.rules.tracks(name, it.source))
+                cell.counter_details
+                    .get(name)
+                    .is_none_or(|it| result.rules.tracks(result.metric(name), it.source))
             };
             (
-                format!("{}/{}", result.lane, cell.name()),
+                format!("{}/{}", result.record.lane, cell.name()),
                 cell,
                 cell.counters.iter().filter(|it| is_tracked(it.0)).collect(),
             )

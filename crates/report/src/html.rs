@@ -2,34 +2,34 @@
 
 use std::cmp::Reverse;
 
-use evidence_analysis::words::{self, name_of};
-use evidence_analysis::{GateResult, GateStatus, LaneResult, gates, grid};
+use evidence_model::words::{self, name_of};
+use evidence_model::{GateResult, GateStatus, LaneResult, grid};
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::tables::{self, Table};
-use crate::{plot, verdict};
+use crate::text_table::TextTable;
+use crate::{plot, tables, verdict};
 
 /// Charts of one kind for one lane. The tables hold every cell.
 const MOST_CHARTS: usize = 24;
 
 pub fn page(results: &[LaneResult]) -> String {
-    let status = results.iter().map(|result| result.status).max().unwrap_or_default();
+    let status = results.iter().map(|result| result.verdicts.status).max().unwrap_or_default();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (verdict::word(status)) ": " (words::some_of(results.iter().map(|it| &it.lane), 3)) }
+                title { (verdict::word(status)) ": " (words::some_of(results.iter().map(|it| &it.record.lane), 3)) }
                 style { (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
             }
             body {
                 header class=(name_of(&status)) {
                     h1 { b { (verdict::word(status)) } " " (verdict::tally(results)) }
                     ul { @for (number, result) in results.iter().enumerate() {
-                        li class=(name_of(&result.status)) {
-                            b { (name_of(&result.status)) } " " a href={ "#lane-" (number) } { (result.lane) }
+                        li class=(name_of(&result.verdicts.status)) {
+                            b { (name_of(&result.verdicts.status)) } " " a href={ "#lane-" (number) } { (result.record.lane) }
                             " " span.faint { (result.rules.about) }
                         }
                     } }
@@ -43,13 +43,14 @@ pub fn page(results: &[LaneResult]) -> String {
 
 fn lane(result: &LaneResult) -> Markup {
     let (passed, notable): (Vec<_>, Vec<_>) =
-        result.gates.iter().partition(|it| it.status <= GateStatus::Pass);
-    let points = grid::points(&result.cells)
+        result.verdicts.gates.iter().partition(|it| it.status <= GateStatus::Pass);
+    let points = grid::points(&result.record.cells)
         .into_iter()
-        .map(|point| point.into_iter().map(|it| &result.cells[it]).collect_vec());
+        .map(|point| point.into_iter().map(|it| &result.record.cells[it]).collect_vec());
     let timed =
         points.filter(|cells| cells.iter().any(|cell| cell.time_ns.is_some())).collect_vec();
     let compared = result
+        .verdicts
         .comparisons
         .iter()
         .chunk_by(|it| &it.params)
@@ -57,7 +58,7 @@ fn lane(result: &LaneResult) -> Markup {
         .map(|it| it.1.collect_vec())
         .collect_vec();
     html! {
-        h2 { (result.lane) }
+        h2 { (result.record.lane) }
         p.faint { (verdict::caption(result)) }
         @if !notable.is_empty() { (gate_list(notable)) }
         @for (cells, error) in verdict::errors(result) { .card { .gate.error { b { "error" } span { (cells) } pre { (error) } } } }
@@ -69,9 +70,9 @@ fn lane(result: &LaneResult) -> Markup {
         (charts("Time ratios", "From paired runs, with 95% intervals. Left of the mark is faster.", &compared, |it| plot::ratios(result, it)))
         (charts("Latency distributions", "Every sample, on a log scale for each variant. Marks are p50 and p95.", &timed, |it| plot::distributions(result, it)))
         (counters(result))
-        @if !result.warnings.is_empty() {
+        @if !result.verdicts.warnings.is_empty() {
             h3 { "Notes" }
-            ul { @for warning in &result.warnings { li { (warning.message) } } }
+            ul { @for warning in &result.verdicts.warnings { li { (warning.message) } } }
         }
         h3 { "Provenance" }
         (provenance(result))
@@ -96,7 +97,7 @@ fn charts<T>(heading: &str, help: &str, items: &[T], draw: impl Fn(&T) -> Markup
     } }
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &TextTable) -> Markup {
     html! {
         .card { table {
             thead { tr { @for column in &table.columns { th.figure[column.is_figure] { (column.header) } } } }
@@ -108,6 +109,7 @@ fn table(table: &Table) -> Markup {
 
 fn counters(result: &LaneResult) -> Markup {
     let profiles = result
+        .record
         .cells
         .iter()
         .map(|cell| (cell.name(), verdict::profile(cell, 5)))
@@ -123,13 +125,14 @@ fn counters(result: &LaneResult) -> Markup {
 }
 
 fn provenance(result: &LaneResult) -> Markup {
-    let origin = &result.provenance;
+    let origin = &result.record.provenance;
     let selection = result
+        .record
         .selection
         .axes
         .iter()
         .map(|(axis, values)| format!("{axis}={}", values.iter().format(",")));
-    let selection = result.selection.variants.iter().cloned().chain(selection).join(" ");
+    let selection = result.record.selection.variants.iter().cloned().chain(selection).join(" ");
     let facts = [
         (
             "Host",
@@ -149,7 +152,7 @@ fn provenance(result: &LaneResult) -> Markup {
         ("Selection", if selection.is_empty() { "the lane's own".into() } else { selection }),
         (
             "Answers",
-            if gates::answers_differ(result) { "differ" } else { "no difference found" }.into(),
+            if result.verdicts.answers_differ() { "differ" } else { "no difference found" }.into(),
         ),
     ];
     html! { dl.card { @for (name, fact) in facts { dt { (name) } dd { (fact) } } } }

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use evidence_analysis::LaneResult;
-use evidence_analysis::words::name_of;
+use evidence_model::LaneResult;
+use evidence_model::words::name_of;
 use itertools::Itertools;
 
-use crate::tables::{self, Column, Table};
-use crate::verdict;
+use crate::text_table::{TextColumn, TextTable};
+use crate::{tables, verdict};
 
 /// Text that renders as itself, on one line, in a table or a paragraph.
 pub fn escape(text: &str) -> String {
@@ -43,7 +43,7 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
-pub fn table(table: &Table) -> String {
+pub fn table(table: &TextTable) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let mut text = line(table.columns.iter().map(|column| escape(&column.header)).collect());
     text += &line(
@@ -60,7 +60,7 @@ pub fn table(table: &Table) -> String {
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{}\n{fence}\n", text.lines().map(crate::terminal::plain).join("\n"))
+    format!("{fence}text\n{}\n{fence}\n", text.lines().map(crate::plain::plain).join("\n"))
 }
 
 pub fn caption(result: &LaneResult) -> String {
@@ -69,19 +69,23 @@ pub fn caption(result: &LaneResult) -> String {
 
 /// The whole result: verdict, gates, tables and warnings.
 pub fn report(result: &LaneResult) -> String {
-    let mut text = format!("## {}: {}\n\n", escape(&result.lane), verdict::word(result.status));
+    let mut text = format!(
+        "## {}: {}\n\n",
+        escape(&result.record.lane),
+        verdict::word(result.verdicts.status)
+    );
     if !result.rules.about.is_empty() {
         let _ = write!(text, "{}\n\n", escape(&result.rules.about));
     }
     text += &caption(result);
-    let gates = &result.gates;
+    let gates = &result.verdicts.gates;
     if !gates.is_empty() {
         let columns = vec![
-            Column::text("gate", gates.iter().map(|gate| gate.name.clone())),
-            Column::text("status", gates.iter().map(|gate| name_of(&gate.status))),
-            Column::text("rule", gates.iter().map(|gate| gate.rule.clone())),
+            TextColumn::text("gate", gates.iter().map(|gate| gate.name.clone())),
+            TextColumn::text("status", gates.iter().map(|gate| name_of(&gate.status))),
+            TextColumn::text("rule", gates.iter().map(|gate| gate.rule.clone())),
         ];
-        let _ = write!(text, "\n{}", table(&Table { columns, ..Table::default() }));
+        let _ = write!(text, "\n{}", table(&TextTable { columns, ..TextTable::default() }));
     }
     for gate in gates.iter().filter(|gate| !gate.findings.is_empty()) {
         let findings = fenced(&verdict::finding_lines(gate).join("\n"));
@@ -94,10 +98,14 @@ pub fn report(result: &LaneResult) -> String {
     for each in tables::all(result) {
         let _ = write!(text, "\n### {}\n\n{}", escape(&each.name), table(&each));
     }
-    if !result.warnings.is_empty() {
+    if !result.verdicts.warnings.is_empty() {
         text += "\n### Notes\n\n";
         text.extend(
-            result.warnings.iter().map(|warning| format!("- {}\n", escape(&warning.message))),
+            result
+                .verdicts
+                .warnings
+                .iter()
+                .map(|warning| format!("- {}\n", escape(&warning.message))),
         );
     }
     text

@@ -1,34 +1,48 @@
 //! What `evidence time` prints: the commands' figures, and a sentence for each comparison.
 
-use evidence_analysis::words::{self, change, significant, span};
-use evidence_analysis::{Comparison, LaneResult, Verdict};
-use evidence_harness::{Table as Spec, TableKind};
+use evidence_harness::TableKind;
+use evidence_model::metric::Figure;
+use evidence_model::rules::{Column, TableRule};
+use evidence_model::words::{self, change, significant, span};
+use evidence_model::{Comparison, LaneResult, Verdict};
 use itertools::Itertools;
 
-use crate::{tables, terminal, verdict};
+use crate::{ratio_text, tables, terminal, verdict};
 
-const FIGURES: [&str; 6] =
-    ["time.p50", "time.p95", "time.range", "time.user", "time.system", "memory.peak"];
+const FIGURES: [Column; 6] = [
+    Column::Figure(Figure::P50),
+    Column::Figure(Figure::P95),
+    Column::Range,
+    Column::Figure(Figure::User),
+    Column::Figure(Figure::System),
+    Column::Figure(Figure::PeakMemory),
+];
 
 pub fn for_terminal(result: &LaneResult, with_counters: bool) -> String {
-    let specs = [
-        ("", Spec::new(TableKind::Ledger).columns(&FIGURES)),
-        ("slopes", Spec::new(TableKind::Slopes).columns(&["time"])),
+    let rules = [
+        ("", TableRule::new(TableKind::Ledger, FIGURES)),
+        ("slopes", TableRule::new(TableKind::Slopes, [Column::Figure(Figure::Time)])),
     ];
-    let mut parts = specs
+    let mut parts = rules
         .iter()
-        .filter_map(|(name, spec)| tables::build(result, name, spec))
+        .filter_map(|(name, rule)| tables::build(result, name, rule))
         .map(|it| terminal::table(&it))
         .collect_vec();
     let profiles = result
+        .record
         .cells
         .iter()
         .filter(|_| with_counters)
         .map(|cell| format!("{}\n{}", cell.name(), verdict::profile(cell, 5)));
     parts.extend(profiles.map(|text| terminal::paragraph(&text, 0)));
     let first = result.rules.variants.keys().next();
-    let sentences =
-        result.comparisons.iter().filter(|it| Some(&it.baseline) == first).map(sentence).join("\n");
+    let sentences = result
+        .verdicts
+        .comparisons
+        .iter()
+        .filter(|it| Some(&it.baseline) == first)
+        .map(sentence)
+        .join("\n");
     parts.extend(Some(terminal::paragraph(&sentences, 0)).filter(|text| !text.is_empty()));
     parts.join("\n")
 }
@@ -48,7 +62,7 @@ fn sentence(Comparison { baseline, variant, params, ratio }: &Comparison) -> Str
         }
         Verdict::Same => format!("takes the same time as `{baseline}`"),
         Verdict::Inconclusive => {
-            format!("against `{baseline}` is {}", crate::diff::verdict_of(ratio))
+            format!("against `{baseline}` is {}", ratio_text::verdict(ratio))
         }
     };
     format!(

@@ -4,22 +4,18 @@ use std::fmt::Write;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use console::{StyledObject, measure_text_width, style};
-use evidence_analysis::words::{name_of, plural};
-use evidence_analysis::{GateStatus, LaneResult, Status};
+use evidence_model::words::{name_of, plural};
+use evidence_model::{GateStatus, LaneResult, Status};
 use itertools::Itertools;
 
-use crate::tables::{self, Table};
+use crate::plain::plain;
+use crate::text_table::{TextColumn, TextTable};
 use crate::verdict;
 
 pub const WIDTH: usize = 100;
 /// Lines shown for one gate, and errors for one lane. The result holds more.
 const MOST_LINES: usize = 24;
 const MOST_ERRORS: usize = 5;
-
-/// Keeps a program's or a user's text from steering the terminal.
-pub fn plain(text: &str) -> String {
-    console::strip_ansi_codes(text).replace(char::is_control, " ")
-}
 
 /// Text broken at spaces to fit the width, with every line indented.
 pub fn paragraph(text: &str, indent: usize) -> String {
@@ -37,22 +33,22 @@ pub fn paragraph(text: &str, indent: usize) -> String {
     lines
 }
 
-pub fn table(table: &Table) -> String {
+pub fn table(table: &TextTable) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    let widest = |column: &tables::Column| {
+    let widest = |column: &TextColumn| {
         column.cells.iter().map(|it| measure_text_width(it)).max().unwrap_or(0) + 2
     };
     let header_width: usize =
         table.columns.iter().map(|it| widest(it).max(it.header.len() + 2)).sum();
-    let header = |column: &tables::Column| {
+    let header = |column: &TextColumn| {
         let is_tight = header_width > WIDTH && !column.header.contains(' ');
         plain(&column.header).replacen('.', if is_tight { ".\n" } else { "." }, 1)
     };
     grid.set_width(WIDTH as u16).set_header(table.columns.iter().map(header));
     grid.add_rows(table.rows().map(|row| row.map(|(_, cell)| plain(cell)).collect_vec()));
     // Headers and names wrap before a figure does, as long as the figures leave them room.
-    let needed = |column: &tables::Column| {
+    let needed = |column: &TextColumn| {
         let header = column.header.split([' ', '.']).map(|part| part.len() + 3).max().unwrap_or(0);
         header.max(if column.is_figure { widest(column) } else { widest(column).min(22) })
     };
@@ -84,8 +80,8 @@ fn dimmed(lines: &str) -> String {
 }
 
 /// The lane's heading, `shown` tables, gates, errors and warnings.
-pub fn lane(result: &LaneResult, shown: &[Table]) -> String {
-    let mut text = format!("{}\n", style(plain(&result.lane)).bold().underlined());
+pub fn lane(result: &LaneResult, shown: &[TextTable]) -> String {
+    let mut text = format!("{}\n", style(plain(&result.record.lane)).bold().underlined());
     text += &paragraph(&result.rules.about, 0);
     text.extend(shown.iter().map(|each| format!("\n{}", table(each))));
     text + &judgement(result)
@@ -94,10 +90,10 @@ pub fn lane(result: &LaneResult, shown: &[Table]) -> String {
 /// Gates, errors and warnings.
 pub fn judgement(result: &LaneResult) -> String {
     let mut text = String::new();
-    if !result.gates.is_empty() {
+    if !result.verdicts.gates.is_empty() {
         let _ = write!(text, "\n{}\n", style("gates").bold());
     }
-    for gate in &result.gates {
+    for gate in &result.verdicts.gates {
         let word = format!("{:7}", name_of(&gate.status));
         let title = if gate.name == gate.rule {
             gate.name.clone()
@@ -135,8 +131,12 @@ pub fn judgement(result: &LaneResult) -> String {
             plural(errors.len() - MOST_ERRORS, "more error")
         );
     }
-    let warnings =
-        result.warnings.iter().map(|it| paragraph(&format!("note: {}", it.message), 0)).join("");
+    let warnings = result
+        .verdicts
+        .warnings
+        .iter()
+        .map(|it| paragraph(&format!("note: {}", it.message), 0))
+        .join("");
     if warnings.is_empty() { text } else { format!("{text}\n{}", dimmed(&warnings)) }
 }
 

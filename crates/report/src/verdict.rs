@@ -1,8 +1,7 @@
 //! A result's verdict and origin in words.
 
-use evidence_analysis::gates::most_frequent;
-use evidence_analysis::words::{count, name_of, plural, some_of};
-use evidence_analysis::{Cell, CellStatus, GateResult, GateStatus, LaneResult, Status};
+use evidence_model::words::{count, name_of, plural, some_of};
+use evidence_model::{Cell, CellStatus, GateResult, GateStatus, LaneResult, Status};
 use indexmap::IndexMap;
 use itertools::{Itertools, MinMaxResult};
 
@@ -13,8 +12,12 @@ pub fn word(status: Status) -> String {
 
 /// Such as `3 gates passed, 1 failed, 1 skipped`.
 pub fn tally<'a>(results: impl IntoIterator<Item = &'a LaneResult> + Clone) -> String {
-    let statuses =
-        results.clone().into_iter().flat_map(|it| &it.gates).map(|gate| gate.status).collect_vec();
+    let statuses = results
+        .clone()
+        .into_iter()
+        .flat_map(|it| &it.verdicts.gates)
+        .map(|gate| gate.status)
+        .collect_vec();
     let with = |status| statuses.iter().filter(|it| **it == status).count();
     let mut parts = vec![match statuses.len() {
         0 => "no gates".into(),
@@ -33,7 +36,7 @@ pub fn tally<'a>(results: impl IntoIterator<Item = &'a LaneResult> + Clone) -> S
             .map(|(status, word)| format!("{} {word}", count(with(status) as u64))),
     );
     if let missing @ 1.. =
-        results.into_iter().flat_map(|it| &it.cells).filter(|it| !it.is_ok()).count()
+        results.into_iter().flat_map(|it| &it.record.cells).filter(|it| !it.is_ok()).count()
     {
         parts.push(format!("{} not measured", plural(missing, "cell")));
     }
@@ -42,7 +45,7 @@ pub fn tally<'a>(results: impl IntoIterator<Item = &'a LaneResult> + Clone) -> S
 
 /// How many runs each cell had.
 pub fn effort(result: &LaneResult) -> String {
-    match result.cells.iter().map(|cell| cell.runs.len()).filter(|runs| *runs > 0).minmax() {
+    match result.record.cells.iter().map(|cell| cell.runs.len()).filter(|runs| *runs > 0).minmax() {
         MinMaxResult::NoElements => "not timed".into(),
         MinMaxResult::MinMax(fewest, most) if fewest < most => format!("{fewest} to {most} runs"),
         MinMaxResult::MinMax(runs, _) | MinMaxResult::OneElement(runs) => plural(runs, "run"),
@@ -51,18 +54,18 @@ pub fn effort(result: &LaneResult) -> String {
 
 /// One line: host, date, commit, runs and the gates' verdict.
 pub fn caption(result: &LaneResult) -> String {
-    let origin = &result.provenance;
+    let origin = &result.record.provenance;
     let commit =
         origin.commit.as_ref().map_or("no commit".into(), |it| format!("commit {}", it.describe()));
     let day = origin.date.split('T').next().unwrap_or_default();
-    let verdict = format!("{}: {}", word(result.status), tally([result]));
+    let verdict = format!("{}: {}", word(result.verdicts.status), tally([result]));
     [origin.host.describe(), day.into(), commit, effort(result), verdict].join(" · ")
 }
 
 /// Each distinct error, with the cells that it befell.
 pub fn errors(result: &LaneResult) -> Vec<(String, &str)> {
     let mut befallen: IndexMap<&str, Vec<&Cell>> = IndexMap::new();
-    for cell in result.cells.iter().filter(|cell| cell.status != CellStatus::Ok) {
+    for cell in result.record.cells.iter().filter(|cell| cell.status != CellStatus::Ok) {
         if let Some(error) = &cell.error {
             befallen.entry(error).or_default().push(cell);
         }
@@ -70,7 +73,13 @@ pub fn errors(result: &LaneResult) -> Vec<(String, &str)> {
     let cells = befallen
         .into_iter()
         .map(|(error, cells)| (some_of(cells.iter().map(|it| it.name()), 3), error));
-    result.error.iter().map(|error| (result.lane.clone(), error.as_str())).chain(cells).collect()
+    result
+        .verdicts
+        .error
+        .iter()
+        .map(|error| (result.record.lane.clone(), error.as_str()))
+        .chain(cells)
+        .collect()
 }
 
 /// A gate's findings as lines, with what lies behind each indented below it.
@@ -90,9 +99,9 @@ pub fn profile(cell: &Cell, most: usize) -> String {
             detail.caveat.as_ref().map(|caveat| format!(" ({caveat})")).unwrap_or_default();
         let total =
             format!("  {name}: {}{caveat}\n", count(cell.counters.get(name).copied().unwrap_or(0)));
-        [total].into_iter().chain(
-            most_frequent(&detail.labels, most).into_iter().map(|line| format!("    {line}\n")),
-        )
+        [total]
+            .into_iter()
+            .chain(detail.labels.lines(most).into_iter().map(|line| format!("    {line}\n")))
     });
     counted
         .chain(

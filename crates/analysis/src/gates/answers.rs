@@ -1,15 +1,17 @@
 //! The gate that holds variants to one answer.
 
-use super::{SAME_ANSWER, conclude, unmeasured};
-use crate::grid::points;
-use crate::{Cell, Finding, GateResult, GateStatus, LaneResult};
+use evidence_model::grid::points;
+use evidence_model::{Cell, Finding, GateResult, GateStatus, Record, Rules, SAME_ANSWER};
+use itertools::Itertools;
+
+use super::findings::{conclude, unmeasured, unstable_answer};
 
 /// None where the lane has nothing to compare, whatever is selected.
-pub(super) fn judge(result: &LaneResult) -> Option<GateResult> {
-    let mut findings = findings(result);
+pub(super) fn judge(record: &Record, rules: &Rules) -> Option<GateResult> {
+    let mut findings = findings(record, rules);
     if findings.is_empty() {
-        let narrowed = result.selection != Default::default();
-        if !(narrowed && result.rules.same_answer && result.rules.variants.len() > 1) {
+        let answering = rules.variants.keys().filter(|name| rules.has_answer(name)).count();
+        if record.selection.is_whole() || !rules.same_answer || answering < 2 {
             return None;
         }
         findings.push(Finding::skipped("the selection leaves nothing to compare"));
@@ -17,19 +19,26 @@ pub(super) fn judge(result: &LaneResult) -> Option<GateResult> {
     Some(conclude(SAME_ANSWER, "the answers agree".into(), findings))
 }
 
-pub(super) fn findings(result: &LaneResult) -> Vec<Finding> {
+/// Whether a variant's answer is wrong, which makes timing it pointless.
+pub fn answers_differ(record: &Record, rules: &Rules) -> bool {
+    findings(record, rules).iter().any(|finding| finding.status == GateStatus::Fail)
+}
+
+fn findings(record: &Record, rules: &Rules) -> Vec<Finding> {
+    let answers = |cell: &&Cell| rules.has_answer(&cell.variant);
     let mut findings = Vec::new();
-    for cell in &result.cells {
+    for cell in record.cells.iter().filter(answers) {
         match &cell.answer_detail.wrong {
             Some(how) => findings.push(Finding::new(GateStatus::Fail, cell.name(), how)),
             None if cell.answer_detail.has_reference => findings.push(Finding::pass()),
             None => {}
         }
     }
-    for point in points(&result.cells).iter().filter(|it| result.rules.same_answer && it.len() > 1)
-    {
+    for point in points(&record.cells).into_iter().filter(|_| rules.same_answer) {
+        let cells =
+            point.into_iter().map(|index| &record.cells[index]).filter(answers).collect_vec();
         let mut first: Option<&Cell> = None;
-        for cell in point.iter().map(|&index| &result.cells[index]) {
+        for &cell in cells.iter().filter(|_| cells.len() > 1) {
             match (unmeasured(cell).or_else(|| unstable_answer(cell)), first) {
                 (Some(finding), _) => findings.push(finding),
                 (None, Some(first)) => findings.push(compare(first, cell)),
@@ -40,19 +49,11 @@ pub(super) fn findings(result: &LaneResult) -> Vec<Finding> {
     findings
 }
 
-pub(crate) fn unstable_answer(cell: &Cell) -> Option<Finding> {
-    let how = cell.answer_detail.unstable.as_ref()?;
-    let message = format!(
-        "the answer is unstable between repeats: {how}; leave times and random values out of it"
-    );
-    Some(Finding::new(GateStatus::Error, cell.name(), message))
-}
-
 fn compare(first: &Cell, cell: &Cell) -> Finding {
-    if first.answer.is_none() || cell.answer.is_none() {
-        return Finding::new(GateStatus::Error, cell.name(), "an answer is missing");
+    if !first.answer.exists() || !cell.answer.exists() {
+        return Finding::error(cell.name(), "an answer is missing");
     }
-    if first.answer == cell.answer {
+    if first.answer.matches(&cell.answer) {
         return Finding::pass();
     }
     let how = cell.answer_detail.difference.as_ref().map(|how| format!(": {how}"));

@@ -1,8 +1,7 @@
 use evidence_harness::{Gate, Params};
+use evidence_model::GateStatus;
+use evidence_model::formula::Formula;
 use itertools::Itertools;
-
-use crate::GateStatus;
-use crate::formula::Formula;
 
 /// A gate's limits, before they are worked out for a cell.
 pub(super) struct Bounds([Option<Formula>; 3]);

@@ -1,59 +1,67 @@
 //! Gates on slopes.
 
 use evidence_harness::Gate;
+use evidence_model::grid::{Series, series};
+use evidence_model::power_law::MIN_SIZES;
+use evidence_model::words::{exact, exponent, span};
+use evidence_model::{Finding, GateStatus, Slope};
 use itertools::Itertools;
 
 use super::bounds::{Allowed, Bounds};
-use super::{Judge, Judged, most_frequent, unmeasured, unusable_counter};
-use crate::grid::{Series, series};
-use crate::metric::Metric;
-use crate::slope::{MIN_SIZES, fit};
-use crate::words::{exact, exponent, span};
-use crate::{Finding, GateStatus, Slope};
+use super::findings::{FindingWithCells, unmeasured};
+use super::scope::Scope;
+use crate::slope::fit;
 
 /// The net exponent comes from a search, which is only this precise.
 const SEARCH_PRECISION: f64 = 0.005;
 
-pub(super) fn judge(judge: &Judge, gate: &Gate, axis: &str, bounds: &Bounds) -> Vec<Judged> {
-    let measured = series(&judge.result.cells, axis, &gate.filter);
+pub(super) fn judge(
+    scope: &Scope,
+    gate: &Gate,
+    axis: &str,
+    bounds: &Bounds,
+) -> Vec<FindingWithCells> {
+    let measured = series(&scope.record.cells, axis, &gate.filter);
     if measured.is_empty() {
         let message = format!("a slope needs positive numbers on the axis `{axis}`");
-        return vec![(Finding::new(GateStatus::Error, "", message), Vec::new())];
+        return vec![(Finding::error("", message), Vec::new())];
     }
     let any_short = measured.iter().any(|series| series.sizes.len() < MIN_SIZES);
-    let declared = if any_short { series(&judge.declared, axis, &gate.filter) } else { Vec::new() };
+    let declared =
+        if any_short { series(&scope.declared_cells, axis, &gate.filter) } else { Vec::new() };
     let fittable = declared.iter().filter(|series| series.sizes.len() >= MIN_SIZES);
     let fittable = fittable.map(Series::variant).unique().collect_vec();
     let judged = measured.into_iter().map(|series| {
         let finding = if series.sizes.len() >= MIN_SIZES {
-            judge_series(judge, gate, &series, bounds)
+            judge_series(scope, gate, &series, bounds)
         } else if fittable.contains(&series.variant()) {
             Finding::skipped("the selection leaves fewer than three sizes")
         } else {
             let message = format!("a slope needs three sizes of `{axis}`; add more to the lane");
-            Finding::new(GateStatus::Error, series.name(), message)
+            Finding::error(series.name(), message)
         };
         (finding, series.indices)
     });
     judged.collect()
 }
 
-fn judge_series(judge: &Judge, gate: &Gate, series: &Series, bounds: &Bounds) -> Finding {
-    let (name, metric) = (&gate.metric, Metric::named(&gate.metric));
-    let missing = series.cells.iter().find_map(|cell| {
-        unmeasured(cell).or_else(|| unusable_counter(cell, name).filter(|_| metric.is_counter()))
-    });
+fn judge_series(scope: &Scope, gate: &Gate, series: &Series, bounds: &Bounds) -> Finding {
+    let (name, metric) = (&gate.metric, scope.record.metrics.get(&gate.metric));
+    let missing = series
+        .cells
+        .iter()
+        .find_map(|cell| unmeasured(cell).or_else(|| scope.unusable_counter(cell, metric)));
     if let Some(finding) = missing {
         return finding;
     }
-    let error = |message| Finding::new(GateStatus::Error, series.name(), message);
+    let error = |message| Finding::error(series.name(), message);
     let (slope, allowed) =
-        match (fit(series, name, judge.result.timing), bounds.at(&series.params())) {
+        match (fit(series, metric, scope.record.timing), bounds.at(&series.params())) {
             (Some(slope), Ok(allowed)) => (slope, allowed),
             (_, Err(problem)) => return error(problem),
             (None, _) => return error(format!("`{name}` was not measured at every size")),
         };
-    let (status, reading) = read(&slope, allowed, metric.is_counter());
+    let (status, reading) = read(&slope, allowed, !metric.is_sampled());
     let values = series.cells.iter().filter_map(|cell| metric.of(cell)).map(|it| metric.show(it));
     let message = format!(
         "{name} over {} has {reading}, and must be {}; it reads {}",
@@ -62,7 +70,7 @@ fn judge_series(judge: &Judge, gate: &Gate, series: &Series, bounds: &Bounds) ->
         values.format(" → "),
     );
     let largest = series.cells.last().and_then(|cell| cell.counter_details.get(name));
-    let behind = largest.map(|detail| most_frequent(&detail.labels, 5)).unwrap_or_default();
+    let behind = largest.map(|detail| detail.labels.lines(5)).unwrap_or_default();
     Finding { behind, ..Finding::new(status, series.name(), message) }
 }
 

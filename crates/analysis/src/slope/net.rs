@@ -1,7 +1,8 @@
 //! The exponent `p` in `fixed + scale * size^p`. A plain fit hides growth behind fixed cost:
 //! quadratic work that only reaches ten times the start-up cost fits as 0.52.
 
-use crate::NetExponent;
+use evidence_model::NetExponent;
+
 use crate::interval::{Confidence, interval};
 
 const LARGEST_EXPONENT: f64 = 6.0;

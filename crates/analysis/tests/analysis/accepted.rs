@@ -1,7 +1,7 @@
 //! What `check --accept` keeps, and the gate that holds a lane to it.
 
-use evidence_analysis::accepted::Accepted;
-use evidence_analysis::{GateResult, LaneResult, words};
+use evidence_analysis::{Policy, judge};
+use evidence_model::{Accepted, GateResult, LaneResult, words};
 use serde_json::json;
 
 use crate::edits::*;
@@ -10,8 +10,13 @@ const ADVICE: &str = "; if that is right, run `evidence check --accept`";
 const GRID: &str = "axes.n = [1, 2]\nvariants.a.command = 'x'\nvariants.b.command = 'x'";
 
 /// The accepted counts after accepting each result in turn.
-fn accept<const N: usize>(results: [LaneResult; N]) -> Accepted {
-    results.iter().fold(None, |earlier, result| Some(Accepted::of(result, earlier))).unwrap()
+pub fn accept<const N: usize>(results: [LaneResult; N]) -> Accepted {
+    results
+        .iter()
+        .fold(None, |earlier, result| {
+            Some(evidence_analysis::accept(&result.record, &result.rules, earlier.as_ref()))
+        })
+        .unwrap()
 }
 
 /// Each accepted cell with its `ops`.
@@ -31,11 +36,15 @@ fn lines(gate: GateResult) -> Vec<String> {
     [words::name_of(&gate.status)].into_iter().chain(findings).collect()
 }
 
-fn judged(accepted: &Accepted, result: LaneResult) -> Vec<String> {
-    lines(accepted.judge(&result))
+pub fn judged(accepted: &Accepted, result: LaneResult) -> Vec<String> {
+    lines(gate(accepted, result))
 }
 
-fn held_to(old: LaneResult, new: LaneResult) -> Vec<String> {
+fn gate(accepted: &Accepted, result: LaneResult) -> GateResult {
+    judge(&result.record, &result.rules, Some(accepted), Policy::default()).gates.pop().unwrap()
+}
+
+pub fn held_to(old: LaneResult, new: LaneResult) -> Vec<String> {
     judged(&accept([old]), new)
 }
 
@@ -98,7 +107,7 @@ fn only_accepting_the_whole_lane_drops_the_cells_that_it_has_lost() {
 
 #[test]
 fn a_declared_cell_that_check_does_not_visit_stays_accepted() {
-    let visited = measured(GRID).edit(|it| it.cells.truncate(1)).count("ops", &[11]);
+    let visited = measured(GRID).edit(|it| it.record.cells.truncate(1)).count("ops", &[11]);
     assert_eq!(
         listed(&accept([measured(GRID), visited])),
         ["a n=1: 11", "a n=2: 10", "b n=1: 10", "b n=2: 10"]
@@ -174,7 +183,7 @@ fn a_counter_that_the_lane_does_not_track_is_not_held() {
     let gated = base_with("gates.g = { metric = 'alloc.count', max = 9 }");
     assert_eq!(
         held_to(allocates(gated, 1), allocates(base(), 1)),
-        ["fail", "a: alloc.count was 1 and is no longer reported [accept]"]
+        ["fail", "a: alloc.count was accepted, but the lane no longer names it [accept]"]
     );
 }
 
@@ -192,7 +201,7 @@ fn what_cannot_be_judged_is_an_error_with_no_advice_to_accept() {
         (
             base().other_answer().unstable_answer(),
             "a: the answer is unstable between repeats: byte 1; \
-             leave times and random values out of it",
+             leave times and random values out of it, or set `answer = false`",
         ),
     ] {
         assert_eq!(held_to(base(), new), ["error", finding]);
@@ -255,7 +264,8 @@ fn a_chosen_seed_skips_the_gate_but_the_default_seed_cannot() {
 
 #[test]
 fn the_gate_has_one_name_and_fails_for_a_lane_that_is_gone() {
-    let (held, orphaned) = (accept([base()]).judge(&base()), Accepted::orphaned("demo"));
+    let (held, orphaned) =
+        (gate(&accept([base()]), base()), evidence_analysis::orphaned("demo").gates.remove(0));
     assert_eq!([&held.name, &held.rule], ["accepted_counts", "counts and answers are as accepted"]);
     assert_eq!([&orphaned.name, &orphaned.rule], ["accepted_counts", "the lane exists"]);
     assert_eq!(
@@ -266,4 +276,20 @@ fn the_gate_has_one_name_and_fails_for_a_lane_that_is_gone() {
              move or remove results/demo/counts.json"
         ]
     );
+}
+
+#[test]
+fn answers_that_join_to_the_same_bytes_are_told_apart() {
+    let split = |lengths: &[u64]| base().cell(|cell| cell.answer.lengths = lengths.into());
+    assert_eq!(held_to(split(&[1, 2]), split(&[1, 2])), ["pass"]);
+    assert_eq!(
+        held_to(split(&[1, 2]), split(&[2, 1])),
+        ["fail", "a: the answer changed: at input 0 it has 2 bytes instead of 1 [accept]"]
+    );
+    assert_eq!(
+        held_to(split(&[1, 2]), split(&[3])),
+        ["fail", "a: the answer changed: it has 1 input instead of 2 [accept]"]
+    );
+    // Version 1 stored no lengths, and its counts still hold.
+    assert_eq!(held_to(split(&[]), split(&[2, 1])), ["pass"]);
 }

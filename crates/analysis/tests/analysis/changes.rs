@@ -1,17 +1,18 @@
 //! Which counters moved between two measurements of a cell, and how that is explained.
 
-use evidence_analysis::LaneResult;
-use evidence_analysis::changes::{CounterChange, counter_changes, tracked};
+use evidence_analysis::changes::{counter_changes, tracked_counters};
+use evidence_model::{CounterChange, LaneResult};
 
 use crate::edits::*;
 
-fn changes(old: LaneResult, new: LaneResult) -> Vec<CounterChange> {
-    let [old, new] = [old, new].map(|result| tracked(&result.cells[0], &result.rules));
-    counter_changes(&old, &new)
+pub fn changes(old: LaneResult, new: LaneResult) -> Vec<CounterChange> {
+    let [before, after] =
+        [&old, &new].map(|it| tracked_counters(&it.record.cells[0], &it.record, &it.rules));
+    counter_changes(&before, &after, &new.record.metrics, &new.rules)
 }
 
 /// Each change in words, marked where it counts as worse.
-fn described(old: LaneResult, new: LaneResult) -> Vec<String> {
+pub fn described(old: LaneResult, new: LaneResult) -> Vec<String> {
     let mark = |change: &CounterChange| if change.is_worse() { "worse: " } else { "" };
     changes(old, new).iter().map(|it| format!("{}{}", mark(it), it.describe())).collect()
 }
@@ -27,7 +28,7 @@ fn explained(old: &[(&str, u64)], new: &[(&str, u64)]) -> Vec<String> {
 }
 
 fn tracked_names(result: LaneResult) -> Vec<String> {
-    tracked(&result.cells[0], &result.rules).into_keys().collect()
+    tracked_counters(&result.record.cells[0], &result.record, &result.rules).into_keys().collect()
 }
 
 #[test]
@@ -79,6 +80,7 @@ fn the_largest_counts_do_not_overflow() {
 #[test]
 fn an_input_that_only_one_side_has_is_a_change() {
     assert_eq!(ops_moved(&[4], &[4, 7]), ["ops is new, at 7 at input 1"]);
+    assert_eq!(ops_moved(&[4], &[5, 7]), ["worse: ops went from 4 to 5 at input 0"]);
     assert_eq!(ops_moved(&[4, 7], &[4]), ["worse: ops was 7 at input 1 and is no longer reported"]);
 }
 
@@ -127,7 +129,7 @@ fn a_new_counter_is_explained_by_all_its_labels() {
 fn counters_that_vary_with_the_runtime_are_tracked_only_when_the_lane_names_them() {
     let names = |rules: &str| {
         let result = base_with(rules).count("alloc.count", &[1]).count("fs.list", &[1]);
-        let observed = ["fs.open", "reads", "sql.statements"].into_iter();
+        let observed = ["fs.open", "sql.statements"].into_iter();
         tracked_names(observed.fold(result, |it, name| it.count(name, &[1]).observed(name)))
     };
     // `fs.list` is the worker's own count here.
@@ -140,10 +142,7 @@ fn counters_that_vary_with_the_runtime_are_tracked_only_when_the_lane_names_them
         names("tables.t = { kind = 'ledger', columns = ['fs.open'] }"),
         ["fs.list", "fs.open", "ops", "sql.statements"]
     );
-    assert_eq!(
-        names("counters.reads.under = 'data'"),
-        ["fs.list", "ops", "reads", "sql.statements"]
-    );
+    assert_eq!(names("tolerance.'fs.open' = 2"), ["fs.list", "fs.open", "ops", "sql.statements"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The intervals and verdicts under a scripted clock, with the real stopping rule.
 
-use evidence_analysis::*;
+use evidence_analysis::stopping;
+use evidence_model::*;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Cauchy, StandardNormal};
@@ -61,18 +62,16 @@ impl Clock {
         runs: Option<usize>,
         truth: impl Fn(&Cell) -> f64,
     ) -> LaneResult {
-        let mut result = LaneResult {
-            timing: Some(Timing { sequential: runs.is_none(), ..FIXED }),
-            ..lane(file)
-        };
+        let mut result = lane(file);
+        result.record.timing = Some(Timing { sequential: runs.is_none(), ..FIXED });
         for round in 0..runs.unwrap_or(120) {
             if runs.is_none() && round >= 6 {
-                gates::summarise(&mut result);
-                if stopping::unsettled(&result).is_empty() {
+                summarise(&mut result);
+                if stopping::unsettled(&result.record, &result.rules).is_empty() {
                     break;
                 }
             }
-            let mut points = grid::points(&result.cells);
+            let mut points = grid::points(&result.record.cells);
             rand::seq::SliceRandom::shuffle(&mut points[..], &mut self.random);
             for mut point in points {
                 rand::seq::SliceRandom::shuffle(&mut point[..], &mut self.random);
@@ -81,17 +80,19 @@ impl Clock {
                 for _block in 0..2 {
                     for (position, (cell, offset, samples)) in runs.iter_mut().enumerate() {
                         samples.extend([(); 2].map(|()| {
-                            truth(&result.cells[*cell]) * *offset * self.sample(position == 0)
+                            truth(&result.record.cells[*cell])
+                                * *offset
+                                * self.sample(position == 0)
                         }));
                     }
                     runs.reverse();
                 }
                 runs.into_iter().for_each(|(cell, _, samples)| {
-                    add_round(&mut result.cells[cell], round, samples)
+                    add_round(&mut result.record.cells[cell], round, samples)
                 });
             }
         }
-        judge(&mut result, None, false);
+        judge(&mut result, false);
         result
     }
 }
@@ -119,7 +120,7 @@ fn identical_subjects_are_not_called_different() {
     for noise in NOISES {
         let is_alarm = |seed| {
             matches!(
-                pair(noise, seed, None, 1.0).comparisons[0].ratio.verdict,
+                pair(noise, seed, None, 1.0).verdicts.comparisons[0].ratio.verdict,
                 Verdict::Faster | Verdict::Slower
             )
         };
@@ -138,7 +139,7 @@ fn a_slowdown_of_five_percent_is_found() {
         ("order effect", 0.99),
     ] {
         let found = share(|seed| {
-            pair(noise, seed, None, 1.05).comparisons[0].ratio.verdict == Verdict::Slower
+            pair(noise, seed, None, 1.05).verdicts.comparisons[0].ratio.verdict == Verdict::Slower
         });
         assert!(found >= least, "{noise}: {found}");
     }
@@ -151,10 +152,11 @@ fn intervals_for_ratios_and_p50_cover_the_truth() {
     {
         let results: Vec<LaneResult> =
             (0..TRIALS).map(|seed| pair(noise, seed, runs, 1.05)).collect();
-        let ratios = share(|seed| covers(results[seed as usize].comparisons[0].ratio.ci, 1.05));
+        let ratios =
+            share(|seed| covers(results[seed as usize].verdicts.comparisons[0].ratio.ci, 1.05));
         assert!(ratios >= 0.93, "ratios under {noise}, {runs:?}: {ratios}");
         let p50s = share(|seed| {
-            let cell = &results[seed as usize].cells[0];
+            let cell = &results[seed as usize].record.cells[0];
             covers(cell.time_ns.as_ref().unwrap().p50_ci, true_p50(noise, cell.runs.len()))
         });
         assert!(p50s >= 0.93, "p50 under {noise}, {runs:?}: {p50s}");
@@ -167,13 +169,13 @@ fn true_p50(noise: &'static str, runs: usize) -> f64 {
     let runs = if noise == "drift" { runs } else { 20 };
     let repeats = || {
         (0..200).flat_map(|seed| {
-            pair(noise, 9000 + seed, Some(runs), 1.0).cells[0].samples().collect::<Vec<_>>()
+            pair(noise, 9000 + seed, Some(runs), 1.0).record.cells[0].samples().collect::<Vec<_>>()
         })
     };
     KNOWN.with_borrow_mut(|known| {
         *known
             .entry((noise, runs))
-            .or_insert_with(|| summary::median(&repeats().collect::<Vec<_>>()))
+            .or_insert_with(|| quantile::median(&repeats().collect::<Vec<_>>()))
     })
 }
 
@@ -185,9 +187,11 @@ fn intervals_for_slopes_cover_the_truth() {
     {
         let covered = share(|seed| {
             covers(
-                Clock::new(noise, seed).measure(file, runs, |it| 1e6 * size(it).powf(0.1)).slopes
-                    [0]
-                .ci,
+                Clock::new(noise, seed)
+                    .measure(file, runs, |it| 1e6 * size(it).powf(0.1))
+                    .verdicts
+                    .slopes[0]
+                    .ci,
                 0.1,
             )
         });
@@ -202,6 +206,7 @@ fn fifty_identical_pairs_raise_no_alarm_and_inconclusive_says_what_it_could_see(
     let ratios = |seed| {
         Clock::new("process offset", seed)
             .measure(&file, Some(8), |_| 1e6)
+            .verdicts
             .comparisons
             .into_iter()
             .map(|it| it.ratio)

@@ -1,7 +1,7 @@
 //! One lane before and after a change.
 
-use evidence_analysis::diff::{LaneDiff, Terms, diff, shared_cells};
-use evidence_analysis::{LaneResult, words};
+use evidence_analysis::diff::{Terms, diff};
+use evidence_model::{LaneDiff, LaneResult, grid, words};
 use serde_json::{Value, json};
 
 use crate::edits::*;
@@ -18,7 +18,7 @@ const FASTER: [f64; 5] = [50.0; 5];
 const NOISY: [f64; 5] = [70.0, 140.0, 100.0, 80.0, 125.0];
 
 fn compared(old: LaneResult, new: LaneResult, terms: Terms) -> LaneDiff {
-    diff(&old, &new, terms)
+    diff(&old.record, &new.record, &new.rules, terms)
 }
 
 fn as_json(old: LaneResult, new: LaneResult, terms: Terms) -> Value {
@@ -199,7 +199,7 @@ fn an_unstable_answer_on_either_side_is_an_error_unless_answers_may_change() {
         assert_eq!(
             outcome(old.clone(), new.clone()),
             "error: a error / the answer is unstable between repeats: byte 1; \
-             leave times and random values out of it, or pass --allow-answer-change"
+             leave times and random values out of it, or set `answer = false`, or pass --allow-answer-change"
         );
         assert_eq!(outcome_on(ANY_ANSWER, old, new), "pass: a unchanged");
     }
@@ -253,7 +253,7 @@ fn a_counter_that_neither_side_could_see_is_an_error_only_where_it_is_gated() {
 fn cells_are_matched_by_variant_and_values_in_any_order() {
     let old = || base_with("axes = { n = [1, 2, 3], m = [7] }");
     let new = || base_with("axes = { m = [7], n = [4, 3, 1] }");
-    assert_eq!(shared_cells(&old(), &new()), [[2, 1], [0, 2]]);
+    assert_eq!(grid::shared(&old().record.cells, &new().record.cells), [[2, 1], [0, 2]]);
     assert_eq!(
         outcome(old(), new()),
         "pass: a m=7 n=4 added | a n=2 m=7 removed | a m=7 n=3 unchanged | a m=7 n=1 unchanged"

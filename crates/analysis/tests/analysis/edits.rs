@@ -1,8 +1,8 @@
 //! Small results for the tests of changes between two measurements, and the edits that they make.
 
-use evidence_analysis::*;
+use evidence_model::*;
 
-use crate::script::{add_round, counted, lane, selected};
+use crate::script::{add_round, counted, lane, selected, summarise};
 
 const ONE_CELL: &str = "variants.a.command = 'x'";
 
@@ -23,7 +23,7 @@ pub fn narrowed(file: &str, variants: &[&str], sizes: &[i64]) -> LaneResult {
 }
 
 fn filled(result: LaneResult) -> LaneResult {
-    counted(LaneResult { lane: "demo".into(), ..result }, |_| vec![10]).seed(DEFAULT_SEED)
+    counted(result.edit(|it| it.record.lane = "demo".into()), |_| vec![10]).seed(DEFAULT_SEED)
 }
 
 /// Edits that chain. Those of a cell apply to the result's first, unless `at` chooses another.
@@ -31,24 +31,25 @@ pub trait Edits: Sized {
     fn edit(self, change: impl FnOnce(&mut LaneResult)) -> Self;
 
     fn cell(self, change: impl FnOnce(&mut Cell)) -> Self {
-        self.edit(|result| change(&mut result.cells[0]))
+        self.edit(|result| change(&mut result.record.cells[0]))
     }
 
     fn seed(self, seed: u64) -> Self {
-        self.edit(|result| result.provenance.seed = seed)
+        self.edit(|result| result.record.provenance.seed = seed)
     }
 
     fn host(self, id: &str) -> Self {
-        self.edit(|result| result.provenance.host.id = id.into())
+        self.edit(|result| result.record.provenance.host.id = id.into())
     }
 
     fn interrupted(self) -> Self {
-        self.edit(|result| result.status = Status::Interrupted)
+        self.edit(|result| result.record.was_interrupted = true)
     }
 
     /// Applies `edits` to the cell at `index`.
     fn at(self, index: usize, edits: impl FnOnce(Self) -> Self) -> Self {
-        edits(self.edit(|it| it.cells.swap(0, index))).edit(|it| it.cells.swap(0, index))
+        edits(self.edit(|it| it.record.cells.swap(0, index)))
+            .edit(|it| it.record.cells.swap(0, index))
     }
 
     fn count(self, name: &str, per_input: &[u64]) -> Self {
@@ -65,7 +66,7 @@ pub trait Edits: Sized {
 
     fn labels(self, name: &str, labels: &[(&str, u64)]) -> Self {
         let labels = labels.iter().map(|(label, count)| (label.to_string(), *count));
-        self.detail(name, |detail| detail.labels = labels.collect())
+        self.detail(name, |detail| detail.labels = Labels::most_frequent_of(labels.collect()))
     }
 
     fn observed(self, name: &str) -> Self {
@@ -91,7 +92,7 @@ pub trait Edits: Sized {
     }
 
     fn other_answer(self) -> Self {
-        self.cell(|cell| cell.answer = Some("1".repeat(64)))
+        self.cell(|cell| cell.answer.hash = Some("1".repeat(64)))
     }
 
     fn answer_detail(self, change: impl FnOnce(&mut AnswerDetail)) -> Self {
@@ -116,14 +117,14 @@ pub trait Edits: Sized {
             times_ns.iter().enumerate().for_each(|(round, ns)| add_round(cell, round, vec![*ns]))
         })
         .edit(|result| {
-            result.timing = Some(crate::script::FIXED);
-            gates::summarise(result);
+            result.record.timing = Some(crate::script::FIXED);
+            summarise(result);
         })
     }
 
     /// The rounds went on until the verdicts settled.
     fn sequential(self) -> Self {
-        self.edit(|result| result.timing.as_mut().unwrap().sequential = true)
+        self.edit(|result| result.record.timing.as_mut().unwrap().sequential = true)
     }
 }
 

@@ -1,5 +1,5 @@
-use evidence_analysis::GateStatus::*;
-use evidence_analysis::*;
+use evidence_model::GateStatus::*;
+use evidence_model::*;
 
 use crate::script::*;
 
@@ -46,11 +46,11 @@ fn nothing_passes_by_absence() {
     assert_eq!(on_counts("max = 2\nslope_over = 'n'\nwhere.n.max = 100", |_| vec![1]).0, Error);
 
     let mut crashed = counted(lane(&gate), |_| vec![1]);
-    crashed.cells[2].status = CellStatus::Timeout;
+    crashed.record.cells[2].status = CellStatus::Timeout;
     assert_eq!(verdict(crashed), (Error, "a n=100: not measured: it timed out".into()));
 
     let mut unstable = counted(lane(&gate), |_| vec![1]);
-    unstable.cells[0].counter_details.get_mut("ops").unwrap().unstable = Some([1, 2]);
+    unstable.record.cells[0].counter_details.get_mut("ops").unwrap().unstable = Some([1, 2]);
     assert!(matches!(verdict(unstable), (Error, why) if why.contains("unstable")));
 }
 
@@ -95,19 +95,19 @@ fn a_ratio_gate_fails_only_when_its_whole_interval_is_past_the_limit() {
     assert_eq!([3.0, 2.0, 1.5].map(|limit| verdict(result(limit)).0), [Pass, Inconclusive, Fail]);
     for (strict, status) in [(false, Status::Pass), (true, Status::Fail)] {
         let mut result = result(2.0);
-        judge(&mut result, None, strict);
-        assert_eq!(result.status, status);
+        judge(&mut result, strict);
+        assert_eq!(result.verdicts.status, status);
     }
 }
 
 #[test]
 fn a_wrong_answer_fails_and_gets_no_ratio() {
     let mut result = timed(lane(&file("metric = 'time.p50'\nmax = '1s'")), 5, |_, _| vec![1.0]);
-    result.cells[3].answer = Some("1".repeat(64));
-    judge(&mut result, None, false);
-    assert_eq!((result.status, result.gates[0].status), (Status::Fail, Fail));
-    assert_eq!(result.gates[0].findings[0].cell, "b n=100");
-    assert!(result.comparisons.is_empty());
+    result.record.cells[3].answer.hash = Some("1".repeat(64));
+    judge(&mut result, false);
+    assert_eq!((result.verdicts.status, result.verdicts.gates[0].status), (Status::Fail, Fail));
+    assert_eq!(result.verdicts.gates[0].findings[0].cell, "b n=100");
+    assert!(result.verdicts.comparisons.is_empty());
 }
 
 #[test]
@@ -115,8 +115,8 @@ fn percentiles_are_nearest_rank_and_real_samples() {
     let mut result = timed(lane("[variants.a]"), 2, |_, round| {
         (1..=5).map(|it| f64::from(it * 2 - round as i32) * 1001.0).collect()
     });
-    judge(&mut result, None, false);
-    let time = result.cells[0].time_ns.clone().unwrap();
+    judge(&mut result, false);
+    let time = result.record.cells[0].time_ns.clone().unwrap();
     assert_eq!(
         [time.min, time.p50, time.p95, time.max, time.mean],
         [1001.0, 5005.0, 10010.0, 10010.0, 5505.5]

@@ -1,6 +1,6 @@
 //! Results made from a script instead of a clock.
 
-use evidence_analysis::*;
+use evidence_model::*;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -16,12 +16,16 @@ pub fn lane(file: &str) -> LaneResult {
 }
 
 pub fn selected(file: &str, selection: Selection) -> LaneResult {
-    let rules = Rules::of(&toml::from_str(file).unwrap());
+    let rules = evidence_project::lane_file::rules(&toml::from_str(file).unwrap());
     let mut cells = grid::cells(&rules, &selection);
     for cell in &mut cells {
-        (cell.status, cell.answer) = (CellStatus::Ok, Some("0".repeat(64)));
+        (cell.status, cell.answer.hash) = (CellStatus::Ok, Some("0".repeat(64)));
     }
-    LaneResult { rules, cells, selection, ..Default::default() }
+    LaneResult {
+        record: Record { cells, selection, ..Default::default() },
+        rules,
+        ..Default::default()
+    }
 }
 
 pub fn size(cell: &Cell) -> f64 {
@@ -29,7 +33,7 @@ pub fn size(cell: &Cell) -> f64 {
 }
 
 pub fn counted(mut result: LaneResult, per_input: impl Fn(&Cell) -> Vec<u64>) -> LaneResult {
-    for cell in &mut result.cells {
+    for cell in &mut result.record.cells {
         let per_input = per_input(cell);
         cell.counters.insert("ops".into(), *per_input.iter().max().unwrap());
         cell.counter_details
@@ -52,9 +56,9 @@ pub fn timed(
     rounds: usize,
     mut samples: impl FnMut(&Cell, usize) -> Vec<f64>,
 ) -> LaneResult {
-    result.timing = Some(FIXED);
+    result.record.timing = Some(FIXED);
     for round in 0..rounds {
-        for cell in &mut result.cells {
+        for cell in &mut result.record.cells {
             let samples = samples(cell, round);
             add_round(cell, round, samples);
         }
@@ -62,9 +66,20 @@ pub fn timed(
     result
 }
 
+pub fn summarise(result: &mut LaneResult) {
+    evidence_analysis::summary::summarise_cells(&mut result.record.cells, result.record.timing);
+}
+
+/// Completes the record as the engine would, and fills in the verdicts.
+pub fn judge(result: &mut LaneResult, strict: bool) {
+    summarise(result);
+    let policy = evidence_analysis::Policy { strict, needs_a_verdict: false };
+    result.verdicts = evidence_analysis::judge(&result.record, &result.rules, None, policy);
+}
+
 /// The judged result's gate `g`: its status, and its first finding.
 pub fn verdict(mut result: LaneResult) -> (GateStatus, String) {
-    judge(&mut result, None, false);
-    let gate = result.gates.iter().find(|gate| gate.name == "g").unwrap();
+    judge(&mut result, false);
+    let gate = result.verdicts.gates.iter().find(|gate| gate.name == "g").unwrap();
     (gate.status, gate.findings.first().map(Finding::headline).unwrap_or_default())
 }

@@ -1,5 +1,5 @@
-use evidence_analysis::GateStatus::*;
-use evidence_analysis::*;
+use evidence_model::GateStatus::*;
+use evidence_model::*;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -95,8 +95,8 @@ fn counter_slopes_are_exact_and_see_through_fixed_cost() {
 #[test]
 fn a_slope_has_segments_and_a_class() {
     let mut result = counted(gated("ops", DECADES, 3.0), |cell| vec![size(cell).powi(2) as u64]);
-    judge(&mut result, None, false);
-    let slope = &result.slopes[0];
+    judge(&mut result, false);
+    let slope = &result.verdicts.slopes[0];
     assert_eq!((slope.slope, slope.class, slope.segments[1].slope), (2.0, Growth::Quadratic, 2.0));
     let classes =
         [0.14, 0.15, 1.15, 1.16, 1.85, 2.16].map(|slope| words::name_of(&Growth::of(slope)));

@@ -1,13 +1,10 @@
 use std::path::PathBuf;
 
-use evidence_analysis::accepted::Accepted;
-use evidence_analysis::gates::require_a_verdict;
-use evidence_analysis::{DEFAULT_SEED, LaneResult, Status, judge, words};
-use evidence_engine::lane_file::LaneFile;
-use evidence_engine::plan::Plan;
-use evidence_engine::project::Project;
-use evidence_engine::request::Request;
-use evidence_engine::{Result, measure, store};
+use evidence_analysis::{Policy, judge, under_new_rules};
+use evidence_engine::{measure, plan, rules_of};
+use evidence_model::lane::{Choice, Lane};
+use evidence_model::{Accepted, DEFAULT_SEED, LaneResult, Record, Result, Rules, Status, words};
+use evidence_project::{Project, store};
 use evidence_report::tables;
 use itertools::Itertools;
 
@@ -43,17 +40,17 @@ pub fn execute(args: Args) -> Result<Status> {
     if !args.from.is_empty() {
         return rejudge(&args, &project);
     }
-    let request = Request { checking: true, ..args.select.request()? };
-    let (files, orphans) = args.select.lanes_and_orphans(&project, &request)?;
+    let choice = Choice { checking: true, ..args.select.choice()? };
+    let (chosen, orphans) = args.select.lanes_and_orphans(&project, &choice)?;
     let session = output::session(&project.root, args.select.sweep.seed)?;
-    let counted = files.into_iter().map(|file| {
-        let mut accepted = project.accepted(&file.name)?;
-        let plan = Plan::new(file, &request, &session)?;
-        let mut result = measure(&[&plan], None, &session)?.remove(0);
+    let counted = chosen.into_iter().map(|lane| {
+        let mut accepted = project.accepted(&lane.name)?;
+        let plan = plan(lane, &choice, &session)?;
+        let record = measure(&[&plan], None, &session)?.remove(0);
         if args.accept {
-            accepted = accept(&mut result, accepted, &project)?;
+            accepted = accept(&record, &plan.rules, accepted, &project)?;
         }
-        finish(result, accepted, &plan.file, &args)
+        finish(record, plan.rules, accepted, &plan.lane, &args)
     });
     let gone = orphans.iter().map(|name| lanes::orphan(name, &session, args.json));
     lanes::conclude(counted.chain(gone), args.json)
@@ -62,45 +59,46 @@ pub fn execute(args: Args) -> Result<Status> {
 fn rejudge(args: &Args, project: &Project) -> Result<Status> {
     let saved = args.from.iter().map(|path| store::load_finished(path)).flatten_ok();
     let saved: Vec<LaneResult> = saved.try_collect()?;
-    let files = project.lanes(&saved.iter().map(|result| result.lane.clone()).collect_vec())?;
+    let today = project.lanes(&saved.iter().map(|it| it.record.lane.clone()).collect_vec())?;
     let session = output::session(&project.root, DEFAULT_SEED)?;
-    let judged = saved.into_iter().zip(files).map(|(mut result, file)| {
-        result.adopt(Plan::rules_of(file.clone(), &session)?);
-        finish(result, project.accepted(&file.name)?, &file, args)
+    let judged = saved.into_iter().zip(today).map(|(result, lane)| {
+        let (record, rules) = under_new_rules(result, rules_of(lane.clone(), &session)?);
+        finish(record, rules, project.accepted(&lane.name)?, &lane, args)
     });
     lanes::conclude(judged, args.json)
 }
 
 fn finish(
-    mut result: LaneResult,
+    record: Record,
+    rules: Rules,
     accepted: Option<Accepted>,
-    file: &LaneFile,
+    lane: &Lane,
     args: &Args,
 ) -> Result<LaneResult> {
-    lanes::judge_with(&mut result, accepted, args.strict);
-    if result.timing.is_none() {
-        require_a_verdict(&mut result);
-    }
+    let policy = Policy { strict: args.strict, needs_a_verdict: record.timing.is_none() };
+    let verdicts = judge(&record, &rules, accepted.as_ref(), policy);
+    let result = LaneResult { record, rules, verdicts };
     let overview = || tables::overview(&result).into_iter().collect();
-    lanes::show(&result, Some(file), overview, args.json).map(|()| result)
+    lanes::show(&result, Some(lane), overview, args.json).map(|()| result)
 }
 
 /// The counts that hold from now on. Those that break one of the lane's own gates never do.
 fn accept(
-    result: &mut LaneResult,
+    record: &Record,
+    rules: &Rules,
     earlier: Option<Accepted>,
     project: &Project,
 ) -> Result<Option<Accepted>> {
     output::clear_progress();
-    judge(result, None, false);
-    if result.status != Status::Pass {
-        eprintln!("Nothing was accepted for {}: its cells and gates must pass first.", result.lane);
+    if judge(record, rules, None, Policy::default()).status != Status::Pass {
+        eprintln!("Nothing was accepted for {}: its cells and gates must pass first.", record.lane);
         return Ok(earlier);
     }
-    let (accepted, path) = (Accepted::of(result, earlier), project.counts_file(&result.lane));
+    let accepted = evidence_analysis::accept(record, rules, earlier.as_ref());
+    let path = project.counts_file(&record.lane);
     store::save(&accepted, &[&path])?;
     let shown = path.strip_prefix(&project.root).unwrap_or(&path).display();
-    let cells = words::plural(result.cells.len(), "cell");
+    let cells = words::plural(record.cells.len(), "cell");
     eprintln!("Accepted {cells} in {shown}. Commit that file.");
     Ok(Some(accepted))
 }

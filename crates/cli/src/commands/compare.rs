@@ -1,9 +1,14 @@
 use std::path::Path;
 
-use evidence_analysis::diff::{LaneDiff, Terms, UNPAIRED_MARGIN, diff, shared_cells};
-use evidence_analysis::{Commit, LaneResult, Status, gates};
-use evidence_engine::revision::Revision;
-use evidence_engine::{Effort, Error, Result, interrupt, measure, store};
+use evidence_analysis::diff::{Terms, UNPAIRED_MARGIN, diff};
+use evidence_analysis::{Policy, judge};
+use evidence_engine::{Effort, Plan, Session, measure, plan_side};
+use evidence_model::lane::{Checkout, Choice, Lane};
+use evidence_model::{
+    Change, Commit, Error, LaneDiff, LaneResult, Record, Result, Sides, Status, grid,
+};
+use evidence_process::interrupt;
+use evidence_project::{Project, Revision, store};
 use evidence_report::{diff as render, terminal};
 use itertools::Itertools;
 
@@ -26,6 +31,9 @@ pub struct Args {
     /// Do not fail when an answer differs
     #[arg(long)]
     allow_answer_change: bool,
+    /// Keep the comparison, with all that both sides measured, as results/LANE/NAME.json
+    #[arg(long, value_name = "NAME", value_parser = options::parse_saved_name)]
+    save: Option<String>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     /// Print each lane's comparison as one line of JSON
@@ -45,9 +53,10 @@ enum Format {
 }
 
 pub fn execute(args: Args) -> Result<Status> {
+    let project = options::project()?;
     let mut diffs = match &args.new {
         Some(new) => saved(&args, Path::new(&args.old), Path::new(new))?,
-        None => revision(&args)?,
+        None => revision(&args, &project)?,
     };
     output::clear_progress();
     diffs.sort_by_key(|diff| std::cmp::Reverse(diff.status));
@@ -62,6 +71,9 @@ pub fn execute(args: Args) -> Result<Status> {
             Format::Text => output::print(&github::defuse(render::for_terminal(diff)))?,
         }
     }
+    if let Some(name) = &args.save {
+        diffs.iter().try_for_each(|diff| save(diff, &project.result_file(&diff.lane, name)))?;
+    }
     let status = diffs.first().map(|worst| worst.status).unwrap_or_default();
     output::tell(
         &terminal::last_line(status, &render::tally(&diffs)),
@@ -70,7 +82,22 @@ pub fn execute(args: Args) -> Result<Status> {
     Ok(status)
 }
 
+/// A comparison that broke off must not take the place of a good one.
+fn save(diff: &LaneDiff, path: &Path) -> Result<()> {
+    let is_broken = diff.comparisons.iter().any(|cell| cell.change == Change::Error);
+    if diff.status == Status::Interrupted || (is_broken && path.exists()) {
+        eprintln!("The comparison of {} is incomplete, so it was not saved.", diff.lane);
+        return Ok(());
+    }
+    store::save(diff, &[path])
+}
+
 impl Args {
+    fn diff(&self, sides: Sides, terms: Terms) -> LaneDiff {
+        let compared = diff(&sides.old.record, &sides.new.record, &sides.new.rules, terms);
+        LaneDiff { sides: self.save.as_ref().map(|_| Box::new(sides)), ..compared }
+    }
+
     fn terms(&self, paired: bool, margin: f64, among: usize) -> Terms {
         Terms {
             paired,
@@ -87,8 +114,9 @@ fn saved(args: &Args, old: &Path, new: &Path) -> Result<Vec<LaneDiff>> {
     let refuse = |why: String| {
         Error::BadInput(format!("cannot compare {} with {}: {why}", old.display(), new.display()))
     };
-    let lanes =
-        |results: &[LaneResult]| results.iter().map(|result| &result.lane).sorted().join(", ");
+    let lanes = |results: &[LaneResult]| {
+        results.iter().map(|result| &result.record.lane).sorted().join(", ")
+    };
     if lanes(&before) != lanes(&after) {
         return Err(refuse(format!(
             "they are of different lanes, {} and {}",
@@ -97,40 +125,52 @@ fn saved(args: &Args, old: &Path, new: &Path) -> Result<Vec<LaneDiff>> {
         )));
     }
     let [before, after] =
-        [&before, &after].map(|results| results.iter().sorted_by_key(|result| &result.lane));
-    let pairs = before.zip(after).collect_vec();
-    let among = pairs.iter().map(|(old, new)| shared_cells(old, new).len()).sum();
-    let terms = args.terms(false, args.timing.margin.unwrap_or(UNPAIRED_MARGIN), among);
-    let compared = pairs.into_iter().map(|(old, new)| match () {
-        () if old.provenance.seed != new.provenance.seed => {
-            Err(refuse("they have different seeds; use one --seed".into()))
+        [before, after].map(|it| it.into_iter().sorted_by_key(|it| it.record.lane.clone()));
+    let pairs = before.zip(after).map(|(old, new)| Sides { old, new }).collect_vec();
+    let terms = args.terms(
+        false,
+        args.timing.margin.unwrap_or(UNPAIRED_MARGIN),
+        pairs.iter().map(shared_cells).sum(),
+    );
+    let compared = pairs.into_iter().map(|sides| {
+        if sides.old.record.provenance.seed != sides.new.record.provenance.seed {
+            return Err(refuse("they have different seeds; use one --seed".into()));
         }
-        () if shared_cells(old, new).is_empty() => {
-            Err(refuse("they share no cell; run both with one selection".into()))
+        if shared_cells(&sides) == 0 {
+            return Err(refuse("they share no cell; run both with one selection".into()));
         }
-        () => Ok(diff(old, new, terms)),
+        Ok(args.diff(sides, terms))
     });
     compared.collect()
 }
 
-fn revision(args: &Args) -> Result<Vec<LaneDiff>> {
-    let (project, request) = (options::project()?, args.select.request()?);
+fn shared_cells(Sides { old, new }: &Sides) -> usize {
+    grid::shared(&old.record.cells, &new.record.cells).len()
+}
+
+fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
+    let choice = args.select.choice()?;
     let revision = Revision::find(&project.root, &args.old)?;
-    let lanes = args.select.lanes(&project, &request)?;
+    let lanes = args.select.lanes(project, &choice)?;
+    for (lane, name) in lanes.iter().cartesian_product(&args.save) {
+        store::ensure_replaceable::<LaneDiff>(&project.result_file(&lane.name, name))?;
+    }
     let effort = Effort { lanes: lanes.len(), ..args.timing.effort() };
     let session = output::session(&project.root, args.select.sweep.seed)?;
     let mut diffs = Vec::new();
     for lane in lanes {
         let name = lane.name.clone();
-        let Some([old, new]) = revision.sides(lane, &request, &session)? else {
+        let Some([old, new]) = plan_both(lane, &revision, project, &choice, &session)? else {
             eprintln!("{name} is new since {}, so there is nothing to compare it with.", args.old);
             continue;
         };
-        let mut sides = measure(&[&old, &new], Some(effort), &session)?;
-        sides.iter_mut().for_each(gates::summarise);
-        sides[0].provenance.commit = Some(Commit { hash: revision.commit().into(), dirty: false });
-        let among = shared_cells(&sides[0], &sides[1]).len() * effort.lanes;
-        diffs.push(diff(&sides[0], &sides[1], args.terms(true, effort.margin, among)));
+        let mut records = measure(&[&old, &new], Some(effort), &session)?;
+        records[0].provenance.commit =
+            Some(Commit { hash: revision.commit().into(), dirty: false });
+        let sides =
+            Sides { old: judged(records.remove(0), old), new: judged(records.remove(0), new) };
+        let terms = args.terms(true, effort.margin, shared_cells(&sides) * effort.lanes);
+        diffs.push(args.diff(sides, terms));
         if interrupt::requested() {
             break;
         }
@@ -140,4 +180,29 @@ fn revision(args: &Args) -> Result<Vec<LaneDiff>> {
     } else {
         Ok(diffs)
     }
+}
+
+/// Both sides of a lane, built, old first. None if the revision does not have the lane.
+fn plan_both(
+    lane: Lane,
+    revision: &Revision,
+    project: &Project,
+    choice: &Choice,
+    session: &Session,
+) -> Result<Option<[Plan; 2]>> {
+    session.progress(&format!("{}: checking out {:.8}", lane.name, revision.commit()), 0, 0);
+    let Some(old) = revision.checkout(&lane, &project.root)? else { return Ok(None) };
+    let new = Checkout { lane, root: project.root.clone(), stands_for: None };
+    let (old, new) = (plan_side(old, choice, session)?, plan_side(new, choice, session)?);
+    if grid::shared(&old.cells(), &new.cells()).is_empty() {
+        let name = &new.lane.name;
+        let advice = "compare with a later revision";
+        return Err(Error::BadInput(format!("the two sides of {name} share no cell; {advice}")));
+    }
+    Ok(Some([old, new]))
+}
+
+fn judged(record: Record, plan: Plan) -> LaneResult {
+    let verdicts = judge(&record, &plan.rules, None, Policy::default());
+    LaneResult { record, rules: plan.rules, verdicts }
 }

@@ -1,16 +1,17 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use evidence_analysis::words::plural;
-use evidence_analysis::{LaneResult, Status};
-use evidence_engine::{Error, Result, store};
+use evidence_model::words::plural;
+use evidence_model::{Error, LaneDiff, Result};
+use evidence_model::{LaneResult, Status};
+use evidence_project::store::{self, Any};
 use evidence_report::document::{self, Marker};
-use evidence_report::{markdown, plot, tables, terminal};
+use evidence_report::{diff, markdown, plot, tables, terminal};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use similar::TextDiff;
 
-use super::report::{curve, table_spec};
+use super::report::{curve, table_rule};
 use crate::{options, output};
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -32,9 +33,32 @@ pub struct Args {
     check: bool,
 }
 
+/// What a marker can name.
+enum Evidence {
+    Result(Box<LaneResult>),
+    Comparison(Box<LaneDiff>),
+}
+
+impl Evidence {
+    fn load(path: &Path) -> Result<Self> {
+        let (status, evidence) = match store::load_any(path)? {
+            Any::Results(all) => {
+                store::only(all, path).map(|it| (it.verdicts.status, Self::Result(it.into())))?
+            }
+            Any::Comparisons(all) => {
+                store::only(all, path).map(|it| (it.status, Self::Comparison(it.into())))?
+            }
+            Any::Counts(_) => {
+                return Err(Error::reading(path, "it holds accepted counts; name a result"));
+            }
+        };
+        store::ensure_finished(status, path).map(|()| evidence)
+    }
+}
+
 struct Generator {
     root: PathBuf,
-    results: HashMap<String, LaneResult>,
+    results: HashMap<String, Evidence>,
     rendered: HashMap<(String, Option<String>), String>,
     /// Each file's text as it is and as it should be.
     files: IndexMap<PathBuf, [String; 2]>,
@@ -86,11 +110,18 @@ impl Generator {
     }
 
     fn content(&mut self, marker: &Marker, document: &Path) -> Result<String> {
-        let result = match self.results.entry(marker.result.clone()) {
+        let evidence = match self.results.entry(marker.result.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let path = self.root.join(&marker.result);
-                slot.insert(store::only(store::load_finished(&path)?, &path)?)
+            Entry::Vacant(slot) => slot.insert(Evidence::load(&self.root.join(&marker.result))?),
+        };
+        let result = match evidence {
+            Evidence::Result(result) => result,
+            Evidence::Comparison(it) if marker.table.is_none() && marker.plot.is_none() => {
+                return Ok(diff::for_document(it));
+            }
+            Evidence::Comparison(_) => {
+                let why = "a comparison has one table and no plot; remove the marker's options";
+                return Err(Error::BadInput(why.into()));
             }
         };
         let Some(name) = &marker.plot else {
@@ -126,7 +157,7 @@ impl Generator {
         }
         Ok(format!(
             "![Curve of {}](<{name}>)\n\n{}",
-            markdown::escape(&result.lane),
+            markdown::escape(&result.record.lane),
             markdown::caption(result)
         ))
     }
@@ -134,7 +165,7 @@ impl Generator {
 
 fn tables_of(result: &LaneResult, name: Option<&str>) -> Result<String> {
     let shown = match name {
-        Some(name) => tables::build(result, name, &table_spec(result, name)?).into_iter().collect(),
+        Some(name) => tables::build(result, name, &table_rule(result, name)?).into_iter().collect(),
         None => tables::all(result),
     };
     if shown.is_empty() {

@@ -1,6 +1,6 @@
-use evidence_analysis::Status;
-use evidence_engine::Result;
-use evidence_engine::project::LANE_FILE;
+use evidence_model::Result;
+use evidence_model::Status;
+use evidence_project::lane_file::LANE_FILE;
 
 use crate::{options, output, scaffold};
 

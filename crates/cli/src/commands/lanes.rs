@@ -1,11 +1,10 @@
 //! What the commands that judge lanes share.
 
-use evidence_analysis::accepted::Accepted;
-use evidence_analysis::{LaneResult, Status, judge};
-use evidence_engine::lane_file::LaneFile;
-use evidence_engine::{Error, Result, Session, interrupt};
-use evidence_report::tables::Table;
-use evidence_report::terminal;
+use evidence_engine::Session;
+use evidence_model::lane::Lane;
+use evidence_model::{Error, LaneResult, Record, Result, Status, Verdicts};
+use evidence_process::interrupt;
+use evidence_report::{TextTable, terminal};
 
 use crate::{exit, github, output};
 
@@ -20,15 +19,11 @@ pub fn conclude(
     {
         output::clear_progress();
         match outcome {
-            Ok(LaneResult { lane, status, gates, mut cells, .. }) => {
-                // Only the verdicts are needed from here on.
-                cells.retain(|cell| !cell.is_ok());
-                cells.shrink_to_fit();
-                results.push(LaneResult { lane, status, gates, cells, ..LaneResult::default() });
-            }
+            Ok(result) => results.push(only_verdict(result)),
             Err(Error::Interrupted) => break,
             Err(error) => {
-                let earlier = results.iter().map(|result| result.status).max().unwrap_or_default();
+                let earlier =
+                    results.iter().map(|result| result.verdicts.status).max().unwrap_or_default();
                 let outranked = exit::of_status(earlier) > exit::of_error(&error);
                 return Err(if outranked { Error::Unmeasured(error.to_string()) } else { error });
             }
@@ -37,22 +32,34 @@ pub fn conclude(
     output::conclude(&results, json)
 }
 
-pub fn judge_with(result: &mut LaneResult, accepted: Option<Accepted>, strict: bool) {
-    judge(result, accepted.map(|accepted| accepted.judge(result)), strict);
+/// Frees all that the last line does not need, so that memory does not grow with the lanes.
+fn only_verdict(LaneResult { record, verdicts, .. }: LaneResult) -> LaneResult {
+    let mut cells = record.cells;
+    cells.retain(|cell| !cell.is_ok());
+    cells.shrink_to_fit();
+    LaneResult {
+        record: Record { lane: record.lane, cells, ..Record::default() },
+        verdicts: Verdicts {
+            status: verdicts.status,
+            gates: verdicts.gates,
+            ..Verdicts::default()
+        },
+        ..LaneResult::default()
+    }
 }
 
 /// Fails a lane that has accepted counts but no longer exists.
 pub fn orphan(name: &str, session: &Session, json: bool) -> Result<LaneResult> {
-    let mut result = session.blank_result(name);
-    judge(&mut result, Some(Accepted::orphaned(name)), false);
+    let (record, verdicts) = (session.blank_record(name), evidence_analysis::orphaned(name));
+    let result = LaneResult { record, verdicts, ..LaneResult::default() };
     show(&result, None, Vec::new, json).map(|()| result)
 }
 
 /// Prints a judged lane, as a line of JSON or for people.
 pub fn show(
     result: &LaneResult,
-    file: Option<&LaneFile>,
-    tables: impl FnOnce() -> Vec<Table>,
+    file: Option<&Lane>,
+    tables: impl FnOnce() -> Vec<TextTable>,
     json: bool,
 ) -> Result<()> {
     output::clear_progress();

@@ -1,8 +1,7 @@
-use evidence_analysis::Status;
-use evidence_engine::Result;
-use evidence_engine::lane_file::LaneFile;
-use evidence_report::tables::{Column, Table};
-use evidence_report::terminal;
+use evidence_model::Result;
+use evidence_model::Status;
+use evidence_model::lane::Lane;
+use evidence_report::{TextColumn, TextTable, terminal};
 use itertools::Itertools;
 
 use crate::{options, output};
@@ -24,23 +23,23 @@ pub fn execute(args: Args) -> Result<Status> {
     } else if names.is_empty() {
         eprintln!("There are no lanes yet. Add one with `evidence init`.");
     } else {
-        let row = |LaneFile { spec, .. }| (spec.variants.keys().join(", "), spec.about);
+        let row = |Lane { rules, .. }| (rules.variants.keys().join(", "), rules.about);
         let (variants, about): (Vec<_>, Vec<_>) =
             project.map_lanes(&names, row)?.into_iter().unzip();
         let columns = [("lane", names), ("variants", variants), ("about", about)];
-        let columns = columns.map(|(header, cells)| Column::text(header, cells)).into();
-        output::print(&terminal::table(&Table { columns, ..Table::default() }))?;
+        let columns = columns.map(|(header, cells)| TextColumn::text(header, cells)).into();
+        output::print(&terminal::table(&TextTable { columns, ..TextTable::default() }))?;
     }
     Ok(Status::Pass)
 }
 
-fn json_line(lane: LaneFile) -> String {
+fn json_line(lane: Lane) -> String {
     let about = serde_json::json!({
         "name": lane.name,
-        "about": lane.spec.about,
-        "built_in": lane.built_in,
-        "variants": lane.spec.variants.keys().collect_vec(),
-        "axes": lane.spec.axes,
+        "about": lane.rules.about,
+        "built_in": lane.is_built_in,
+        "variants": lane.rules.variants.keys().collect_vec(),
+        "axes": lane.rules.axes,
     });
     format!("{about}\n")
 }

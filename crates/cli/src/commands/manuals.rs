@@ -1,7 +1,7 @@
 use clap::Command;
-use evidence_analysis::Status;
-use evidence_analysis::words::suggest;
-use evidence_engine::{Error, Result};
+use evidence_model::Status;
+use evidence_model::words::suggest;
+use evidence_model::{Error, Result};
 
 use crate::output;
 

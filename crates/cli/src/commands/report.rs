@@ -1,14 +1,16 @@
 use std::path::PathBuf;
 
-use evidence_analysis::words::suggest;
-use evidence_analysis::{Cell, LaneResult, Status};
-use evidence_engine::{Error, Result, store};
-use evidence_report::{exports, html, markdown, plot, tables};
+use evidence_model::rules::TableRule;
+use evidence_model::words::suggest;
+use evidence_model::{Cell, LaneResult, Status};
+use evidence_model::{Error, Result};
+use evidence_project::store::{self, Any};
+use evidence_report::{diff, exports, html, markdown, plot, tables};
 use itertools::Itertools;
 
 use crate::output;
 
-/// Print saved results as a report
+/// Print saved results and comparisons as a report
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   evidence report results/*/release.json --format html > report.html
@@ -23,7 +25,7 @@ pub struct Args {
     table: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     Markdown,
     /// One self-contained page
@@ -39,16 +41,30 @@ enum Format {
 }
 
 pub fn execute(args: Args) -> Result<Status> {
-    let results: Vec<LaneResult> =
-        args.results.iter().map(|path| store::load_all(path)).flatten_ok().try_collect()?;
+    let (mut results, mut comparisons) = (Vec::new(), Vec::new());
+    for path in &args.results {
+        let refuse = |why: &str| Err(Error::BadInput(format!("{} {why}", path.display())));
+        match store::load_any(path)? {
+            Any::Results(all) => results.extend(all),
+            Any::Comparisons(all) if args.format == Format::Markdown => comparisons.extend(all),
+            Any::Comparisons(_) => return refuse("is a comparison; use --format markdown"),
+            Any::Counts(_) => {
+                return refuse("holds accepted counts; give a result of `evidence run`");
+            }
+        }
+    }
     // These formats cannot say that something went wrong, and an empty upload would look fine.
     if matches!(args.format, Format::Bencher | Format::GithubAction)
-        && !results.iter().flat_map(|result| &result.cells).any(Cell::is_ok)
+        && !results.iter().flat_map(|result| &result.record.cells).any(Cell::is_ok)
     {
         return Err(Error::BadInput("no cell was measured; run the lane again".into()));
     }
     output::print(&match args.format {
-        Format::Markdown => results.iter().map(markdown::report).join("\n"),
+        Format::Markdown => results
+            .iter()
+            .map(markdown::report)
+            .chain(comparisons.iter().map(diff::for_pull_request))
+            .join("\n"),
         Format::Html => html::page(&results),
         Format::Svg => curve(&results[0], args.table.as_deref())?,
         Format::Csv => exports::csv(&results),
@@ -59,21 +75,22 @@ pub fn execute(args: Args) -> Result<Status> {
     Ok(Status::Pass)
 }
 
-pub(super) fn table_spec(result: &LaneResult, name: &str) -> Result<evidence_harness::Table> {
-    let specs = tables::specs(result);
+pub(super) fn table_rule(result: &LaneResult, name: &str) -> Result<TableRule> {
+    let rules = tables::rules(result);
     let unknown = || {
         Error::BadInput(format!(
             "{} has no table `{name}`; {}",
-            result.lane,
-            suggest(name, specs.keys())
+            result.record.lane,
+            suggest(name, rules.keys())
         ))
     };
-    specs.get(name).cloned().ok_or_else(unknown)
+    rules.get(name).cloned().ok_or_else(unknown)
 }
 
 pub(super) fn curve(result: &LaneResult, table: Option<&str>) -> Result<String> {
-    let spec = table.map(|name| table_spec(result, name)).transpose()?;
-    let none =
-        || Error::BadInput(format!("{} has no curve; run it at two or more sizes", result.lane));
-    plot::curves(result, spec.as_ref()).first().map(plot::Curve::file).ok_or_else(none)
+    let rule = table.map(|name| table_rule(result, name)).transpose()?;
+    let none = || {
+        Error::BadInput(format!("{} has no curve; run it at two or more sizes", result.record.lane))
+    };
+    plot::curves(result, rule.as_ref()).first().map(plot::Curve::file).ok_or_else(none)
 }

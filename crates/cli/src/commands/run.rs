@@ -1,16 +1,14 @@
-use evidence_analysis::{Cell, LaneResult, Status};
-use evidence_engine::plan::Plan;
-use evidence_engine::project::is_plain_name;
-use evidence_engine::request::Request;
-use evidence_engine::{Result, measure, store};
+use evidence_analysis::judge;
+use evidence_engine::{measure, plan};
+use evidence_model::lane::Choice;
+use evidence_model::{Cell, LaneResult, Result, Status};
+use evidence_project::store;
 use evidence_report::tables;
 use itertools::Itertools;
 
 use super::lanes;
-use crate::options::{self, ExtraGates, Select, TimingOptions};
+use crate::options::{self, ExtraGates, LATEST, Select, TimingOptions};
 use crate::output;
-
-const LATEST: &str = "latest";
 
 /// Count, time and judge lanes, and write results/LANE/latest.json
 #[derive(clap::Args)]
@@ -22,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     gates: ExtraGates,
     /// Also keep the result as results/LANE/NAME.json
-    #[arg(long, value_name = "NAME", value_parser = parse_name)]
+    #[arg(long, value_name = "NAME", value_parser = options::parse_saved_name)]
     save: Option<String>,
     /// Print each result as one line of JSON
     #[arg(long)]
@@ -33,36 +31,28 @@ pub struct Args {
     timing: TimingOptions,
 }
 
-fn parse_name(typed: &str) -> std::result::Result<String, String> {
-    let name = typed.strip_suffix(".json").unwrap_or(typed);
-    match name.to_lowercase().as_str() {
-        LATEST | "counts" => Err("evidence writes that file itself; choose another name".into()),
-        _ if is_plain_name(name) => Ok(name.into()),
-        _ => Err("give a name such as `release`, not a path".into()),
-    }
-}
-
 pub fn execute(args: Args) -> Result<Status> {
     let project = options::project()?;
-    let request = Request { gates: args.gates.named(), ..args.select.request()? };
-    let (files, orphans) = args.select.lanes_and_orphans(&project, &request)?;
+    let choice = Choice { gates: args.gates.named(), ..args.select.choice()? };
+    let (chosen, orphans) = args.select.lanes_and_orphans(&project, &choice)?;
     let targets = |lane: &str| {
         let names = [LATEST].into_iter().chain(args.save.as_deref());
-        names.map(|name| project.results_folder(lane).join(format!("{name}.json"))).collect_vec()
+        names.map(|name| project.result_file(lane, name)).collect_vec()
     };
-    for path in files.iter().flat_map(|file| targets(&file.name)) {
+    for path in chosen.iter().flat_map(|lane| targets(&lane.name)) {
         store::ensure_replaceable::<LaneResult>(&path)?;
     }
     let session = output::session(&project.root, args.select.sweep.seed)?;
-    let measured = files.into_iter().map(|file| {
-        let accepted = project.accepted(&file.name)?;
-        let plan = Plan::new(file, &request, &session)?;
-        let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-        lanes::judge_with(&mut result, accepted, args.timing.strict);
-        let mut paths = targets(&result.lane);
+    let measured = chosen.into_iter().map(|lane| {
+        let accepted = project.accepted(&lane.name)?;
+        let plan = plan(lane, &choice, &session)?;
+        let record = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
+        let verdicts = judge(&record, &plan.rules, accepted.as_ref(), args.timing.policy());
+        let result = LaneResult { record, rules: plan.rules, verdicts };
+        let mut paths = targets(&result.record.lane);
         // A run that broke off must not take the place of good evidence.
-        let is_broken = !result.cells.iter().all(Cell::is_ok);
-        if result.status == Status::Interrupted {
+        let is_broken = !result.record.cells.iter().all(Cell::is_ok);
+        if result.verdicts.status == Status::Interrupted {
             paths.truncate(1);
         } else if is_broken && paths.get(1).is_some_and(|saved| saved.exists()) {
             paths.truncate(1);
@@ -70,7 +60,7 @@ pub fn execute(args: Args) -> Result<Status> {
             eprintln!("Some cells were not measured, so the saved result was left as it was.");
         }
         let saved = store::save(&result, &paths);
-        let shown = lanes::show(&result, Some(&plan.file), || tables::all(&result), args.json);
+        let shown = lanes::show(&result, Some(&plan.lane), || tables::all(&result), args.json);
         shown.and(saved).map(|()| result)
     });
     let gone = orphans.iter().map(|name| lanes::orphan(name, &session, args.json));

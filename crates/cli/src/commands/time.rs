@@ -1,13 +1,12 @@
 use std::path::Path;
 
-use evidence_analysis::{Status, judge, words};
-use evidence_engine::lane_file::LaneFile;
-use evidence_engine::plan::Plan;
-use evidence_engine::project::{LANE_FILE, Project};
-use evidence_engine::request::Request;
-use evidence_engine::template::{FIXED_NAMES, PLACEHOLDER};
-use evidence_engine::{Error, Result, measure};
-use evidence_harness::spec::{LaneSpec, Program, Variant};
+use evidence_analysis::judge;
+use evidence_engine::{measure, plan};
+use evidence_model::lane::{Choice, FIXED_NAMES, escape_placeholders};
+use evidence_model::{Error, LaneResult, Result, Status, words};
+use evidence_project::Project;
+use evidence_project::lane_file::spec::{LaneSpec, Program, VariantSpec};
+use evidence_project::lane_file::{self, LANE_FILE};
 use evidence_report::{race, terminal};
 use indexmap::IndexMap;
 
@@ -71,12 +70,13 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<Status> {
     let (project, folder) = (options::project()?, std::env::current_dir()?);
     args.save_lane.as_ref().map(|name| scaffold::vacant_folder(&project, name)).transpose()?;
-    let lane =
-        LaneFile::from_spec(args.save_lane.as_deref().unwrap_or("time"), spec(&args)?, &folder)?;
+    let spec = spec(&args)?;
+    let lane = lane_file::from_spec(args.save_lane.as_deref().unwrap_or("time"), &spec, &folder)?;
     let session = output::session(&project.root, args.sweep.seed)?;
-    let plan = Plan::new(lane, &Request::default(), &session)?;
-    let mut result = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-    judge(&mut result, None, args.timing.strict);
+    let plan = plan(lane, &Choice::default(), &session)?;
+    let record = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
+    let verdicts = judge(&record, &plan.rules, None, args.timing.policy());
+    let result = LaneResult { record, rules: plan.rules, verdicts };
     output::clear_progress();
     match args.json {
         true => output::json_line(&result)?,
@@ -84,8 +84,8 @@ pub fn execute(args: Args) -> Result<Status> {
             race::for_terminal(&result, args.count) + &terminal::judgement(&result) + "\n",
         ))?,
     }
-    if let Some(name) = args.save_lane.as_ref().filter(|_| result.status <= Status::Fail) {
-        save(&project, name, plan.file.spec, &folder)?;
+    if let Some(name) = args.save_lane.as_ref().filter(|_| result.verdicts.status <= Status::Fail) {
+        save(&project, name, spec, &folder)?;
     }
     output::conclude(&[result], args.json)
 }
@@ -93,20 +93,11 @@ pub fn execute(args: Args) -> Result<Status> {
 fn spec(args: &Args) -> Result<LaneSpec> {
     let axes = args.sweep.axes();
     // Braces such as awk's `{print}` are text, unless they look like a misspelt axis.
-    let program = |line: &String| {
-        let escaped = PLACEHOLDER.replace_all(line, |found: &regex::Captures| {
-            match found.name("name").map(|it| it.as_str()) {
-                Some(name)
-                    if !FIXED_NAMES.contains(&name)
-                        && words::nearest(name, axes.keys().map(String::as_str)).is_none() =>
-                {
-                    format!("{{{}}}", &found[0])
-                }
-                _ => found[0].into(),
-            }
-        });
-        Program::Line(escaped.into())
+    let is_text = |name: &str| {
+        !FIXED_NAMES.contains(&name)
+            && words::nearest(name, axes.keys().map(String::as_str)).is_none()
     };
+    let program = |line: &String| Program::Line(escape_placeholders(line, is_text));
     let mut variants = IndexMap::new();
     for (number, line) in args.commands.iter().enumerate() {
         let name = evidence_engine::without_private_text(args.names.get(number).unwrap_or(line));
@@ -115,7 +106,12 @@ fn spec(args: &Args) -> Result<LaneSpec> {
         let (stdin, exit_codes) = (args.stdin.clone(), args.exit_codes.clone());
         variants.insert(
             name,
-            Variant { command: Some(program(line)), stdin, exit_codes, ..Variant::default() },
+            VariantSpec {
+                command: Some(program(line)),
+                stdin,
+                exit_codes,
+                ..VariantSpec::default()
+            },
         );
     }
     let [setup, prepare, cleanup] =

@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 
-use evidence_analysis::Status;
-use evidence_analysis::words::plural;
-use evidence_engine::lane_file::LaneFile;
-use evidence_engine::{Error, Result, store};
+use evidence_model::Status;
+use evidence_model::words::plural;
+use evidence_model::{Error, Result};
+use evidence_project::{lane_file, store};
 use evidence_report::terminal;
 use rayon::prelude::*;
 
 use crate::output;
 
-/// Check results, accepted counts and lane files against their schemas
+/// Check results, comparisons, accepted counts and lane files against their schemas
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  evidence validate lanes/*/lane.toml results/*/*.json")]
 pub struct Args {
@@ -42,7 +42,7 @@ pub fn execute(args: Args) -> Result<Status> {
 
 fn validate(path: &Path) -> Result<()> {
     match path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        true => LaneFile::read("", path, path).map(drop),
-        false => store::validate(path),
+        true => lane_file::read("", path, path).map(drop),
+        false => store::load_any(path).map(drop),
     }
 }

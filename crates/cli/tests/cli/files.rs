@@ -33,10 +33,10 @@ fn a_timed_command_is_named_without_environment_values() {
 #[test]
 fn a_result_from_a_newer_version_is_refused_and_never_overwritten() {
     let sandbox = Sandbox::scripted("", "");
-    let newer = r#"{"schema": "evidence.result/2", "lane": "demo"}"#;
+    let newer = r#"{"schema": "evidence.result/3", "lane": "demo"}"#;
     sandbox.write("results/demo/latest.json", newer);
-    sandbox.run("run").exits(2).says("evidence.result/2").says("upgrade evidence");
-    sandbox.run("report results/demo/latest.json").exits(2).says("evidence.result/2");
+    sandbox.run("run").exits(2).says("evidence.result/3").says("upgrade evidence");
+    sandbox.run("report results/demo/latest.json").exits(2).says("evidence.result/3");
     assert_eq!(sandbox.read("results/demo/latest.json"), newer);
 }
 

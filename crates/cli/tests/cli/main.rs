@@ -1,7 +1,9 @@
 //! The `evidence` binary, used as people use it.
 
+mod answers;
 mod built_in;
 mod commands;
+mod declarations;
 mod engine;
 mod examples;
 mod faults;

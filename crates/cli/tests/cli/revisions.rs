@@ -179,3 +179,30 @@ fn ctrl_c_leaves_the_tree_index_stash_and_worktrees_as_they_were() {
     Outcome::after(child).exits(130);
     assert_eq!((std::fs::read(sandbox.root.join(".git/index")).unwrap(), state()), (index, before));
 }
+
+#[test]
+fn a_saved_comparison_holds_both_records_and_renders_without_measuring() {
+    if !available("git") {
+        return;
+    }
+    let sandbox = repository();
+    sandbox.write("code.sh", "nanoseconds() { echo $((n * 2000000)); }");
+    let printed = compare(&sandbox, "base --format markdown --save change").exits(1).stdout;
+    let path = "results/demo/change.json";
+    sandbox.run(&format!("validate {path}")).exits(0);
+    assert_eq!(sandbox.run(&format!("report {path}")).exits(0).stdout + "\n", printed);
+    let saved: serde_json::Value = serde_json::from_str(&sandbox.read(path)).unwrap();
+    let first_sample = |side: &str| &saved["sides"][side]["cells"][0]["runs"][0]["samples_ns"][0];
+    assert_eq!([first_sample("old"), first_sample("new")], [1_000_000, 2_000_000]);
+    sandbox.write("notes.md", format!("<!-- evidence: {path} -->\n<!-- /evidence -->\n"));
+    sandbox.run("docs notes.md").exits(0);
+    assert!(sandbox.read("notes.md").contains("| a n=1 | regressed | 1.00 → 2.00 ms | +100% |"));
+
+    let good = sandbox.read(path);
+    sandbox.write("code.sh", "on_setup() { exit 4; }");
+    compare(&sandbox, "base --save change").exits(3).says("was not saved");
+    sandbox.run("run --save change").exits(2).says("another kind of file");
+    assert_eq!(sandbox.read(path), good);
+    sandbox.edit(path, "\"fail\"", "\"pass\"");
+    sandbox.run(&format!("validate {path}")).exits(1).says("its status hides");
+}

@@ -4,6 +4,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use evidence_analysis::{Policy, judge, under_new_rules};
+use evidence_project::store::{self, Any};
+use serde_json::{Value, json};
+
 use crate::needs::{available, commit_in_history, python_module};
 use crate::sandbox::*;
 
@@ -36,8 +40,12 @@ fn validates_and_renders(sandbox: &Sandbox, file: &Path) {
     if file.ends_with("counts.json") {
         return;
     }
-    let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    let stored: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     let lane = stored["lane"].as_str().unwrap();
+    if file.ends_with("comparison.json") {
+        run("report").says(lane).says("| regressed |");
+        return;
+    }
     for format in ["markdown", "html", "csv", "junit", "bencher", "github-action"] {
         run(&format!("report --format {format}")).says(lane);
     }
@@ -76,11 +84,63 @@ fn example_passes(example: &str, line: &str, gate: &str) {
 #[test]
 fn every_fixture_validates_and_renders() {
     let sandbox = Sandbox::new();
-    let mut files = json_files(&fixtures());
-    // No command reads a saved comparison.
-    files.retain(|file| !file.ends_with("comparison.json"));
-    assert_eq!(files.len(), 21);
+    let files = json_files(&fixtures());
+    assert_eq!(files.len(), 22);
     files.iter().for_each(|file| validates_and_renders(&sandbox, file));
+}
+
+/// The path of the first value in `old` that `new` lacks or holds differently.
+fn first_loss(old: &Value, new: &Value) -> Option<String> {
+    let below = |key: String, old, new| Some(format!("/{key}{}", first_loss(old, new)?));
+    match old {
+        Value::Object(fields) if new.is_object() => {
+            fields.iter().find_map(|(key, value)| below(key.clone(), value, &new[key]))
+        }
+        Value::Array(items) if new.as_array().is_some_and(|it| it.len() == items.len()) => {
+            items.iter().enumerate().find_map(|(at, item)| below(at.to_string(), item, &new[at]))
+        }
+        _ => (old != new).then(String::new),
+    }
+}
+
+#[test]
+fn a_migrated_file_holds_every_value_of_the_original_under_the_same_name() {
+    for file in json_files(&fixtures()) {
+        let mut stored: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let migrated = match store::load_any(&file).unwrap() {
+            Any::Results(all) => json!(all[0]),
+            Any::Counts(all) => json!(all[0]),
+            Any::Comparisons(all) => json!(all[0]),
+        };
+        stored["schema"] = stored["schema"].as_str().unwrap().replace("/1", "/2").into();
+        assert_eq!(first_loss(&stored, &migrated), None, "{file:?}");
+    }
+}
+
+#[test]
+fn every_released_result_is_judged_as_it_was() {
+    for file in stored_files(&fixtures()).iter().filter(|it| it.ends_with("release.json")) {
+        let stored = store::load_finished(file).unwrap().remove(0);
+        let counts = file.with_file_name("counts.json");
+        let accepted = counts.exists().then(|| store::load_all(&counts).unwrap().remove(0));
+        let (record, rules) = under_new_rules(stored.clone(), stored.rules.clone());
+        let verdicts = judge(&record, &rules, accepted.as_ref(), Policy::default());
+        assert!(record == stored.record && verdicts == stored.verdicts, "{file:?}");
+    }
+}
+
+#[test]
+fn a_released_file_can_be_replaced() {
+    let sandbox = Sandbox::scripted("", "");
+    for (name, from) in [("latest", "old"), ("release", "old"), ("counts", "counts")] {
+        let stored = std::fs::read(fixtures().join(format!("scripted/{from}.json"))).unwrap();
+        sandbox.write(&format!("results/demo/{name}.json"), stored);
+    }
+    sandbox.run("check --accept").exits(0);
+    sandbox.run("run --runs 1 --save release").exits(0);
+    for name in ["latest", "release", "counts"] {
+        assert!(sandbox.read(&format!("results/demo/{name}.json")).contains("/2\","), "{name}");
+    }
 }
 
 #[test]

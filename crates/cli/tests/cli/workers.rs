@@ -120,7 +120,7 @@ fn every_language_conforms_and_one_lane_can_mix_them() {
     for cell in sandbox.latest()["cells"].as_array().unwrap() {
         assert_eq!(
             cell["counter_details"]["rows"],
-            json!({ "source": "worker", "per_input": [1, 3, 2], "labels": { "label": 3 } })
+            json!({ "source": "worker", "per_input": [1, 3, 2], "labels": { "label": 3 }, "all_inputs": { "labels": { "label": 6 } } })
         );
         assert!(
             cell["median_sample"]["stages_ns"]["work"].is_u64() && cell["batch"].is_null(),

@@ -1,70 +1,64 @@
 //! Measuring a lane: the counting pass over every cell, then rounds of timing.
 
-mod bench;
+mod effort;
+mod measurement;
 mod rounds;
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use evidence_analysis::{LaneResult, Status, Timing, gates};
+use evidence_analysis::{answers_differ, names, summary};
 use evidence_harness::Value;
+use evidence_model::{Error, Record, Result, Timing};
 
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
-use crate::{Error, Result, Session, supervisor};
-use bench::Bench;
+use crate::session::Session;
+pub use effort::Effort;
+use measurement::Measurement;
 
-/// How much timing to do.
-#[derive(Clone, Copy)]
-pub struct Effort {
-    /// A fixed number of rounds. Without it, rounds go on until the verdicts are settled.
-    pub runs: Option<usize>,
-    /// Replaces the lane's `budget`.
-    pub budget: Option<Duration>,
-    pub margin: f64,
-    /// How many lanes a comparison of revisions shares its chance of a false alarm between.
-    pub lanes: usize,
+/// One record for each plan. Without `effort` the cells are only counted. Several plans are the
+/// sides of a comparison, oldest first: their cells take turns in the same rounds.
+pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Result<Vec<Record>> {
+    let mut measurement = Measurement::new(plans, session);
+    let outcome = count_and_time(&mut measurement, effort);
+    let mut records = measurement.finish();
+    let was_interrupted = match outcome {
+        Err(Error::Interrupted) => true,
+        other => other.map(|()| false)?,
+    };
+    let programs_ns = evidence_process::take_jobs_processor_ns();
+    for (record, plan) in records.iter_mut().zip(plans) {
+        record.was_interrupted = was_interrupted;
+        record.programs_processor_ns =
+            (plans.len() == 1 && effort.is_some()).then_some(programs_ns);
+        summary::summarise_cells(&mut record.cells, record.timing);
+        hide_paths(record, plan);
+    }
+    Ok(records)
 }
 
-/// One result for each plan, not yet judged. Without `effort` the cells are only counted.
-/// Several plans are the sides of a comparison: their cells take turns in the same rounds.
-pub fn measure(
-    plans: &[&Plan],
-    effort: Option<Effort>,
-    session: &Session,
-) -> Result<Vec<LaneResult>> {
-    let mut bench = Bench::new(plans, session);
-    let outcome = bench.count_all(effort.is_some()).and_then(|()| {
-        let Some(effort) = effort.filter(|_| !bench.results.iter().any(gates::answers_differ))
-        else {
-            return Ok(());
-        };
-        let timing = Timing { sequential: effort.runs.is_none(), margin: effort.margin };
-        bench.results.iter_mut().for_each(|result| result.timing = Some(timing));
-        rounds::time_all(&mut bench, effort, timing)
-    });
-    let mut results = bench.finish();
-    match outcome {
-        Err(Error::Interrupted) => {
-            results.iter_mut().for_each(|it| it.status = Status::Interrupted)
-        }
-        other => other?,
+fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Result<()> {
+    measurement.count_all(effort.is_some())?;
+    let sides = || measurement.records.iter().zip(measurement.plans);
+    // An old revision may not report a counter yet, so only the newest side is held to its names.
+    if let Some((record, plan)) = sides().next_back() {
+        names::check_counters(record, &plan.rules).map_err(|it| plan.lane.source.blame(&it))?;
     }
-    let programs_ns = supervisor::take_jobs_processor_ns();
-    if let ([only], Some(_)) = (&mut results[..], effort) {
-        only.programs_processor_ns = Some(programs_ns);
-    }
-    for (result, plan) in results.iter_mut().zip(plans) {
-        hide_paths(result, &Scrubber::for_paths(&plan.root));
-    }
-    Ok(results)
+    let is_wrong = sides().any(|(record, plan)| answers_differ(record, &plan.rules));
+    let Some(effort) = effort.filter(|_| !is_wrong) else { return Ok(()) };
+    let timing = Timing { sequential: effort.runs.is_none(), margin: effort.margin };
+    measurement.records.iter_mut().for_each(|record| record.timing = Some(timing));
+    rounds::time_all(measurement, effort, timing)
 }
 
 /// A path that the user gave as an axis value may lead through their home folder.
-fn hide_paths(result: &mut LaneResult, scrubber: &Scrubber) {
-    let params = result.cells.iter_mut().flat_map(|cell| cell.params.values_mut());
-    let declared: HashSet<&Value> = result.rules.axes.values().flatten().collect();
-    for value in params.chain(result.selection.axes.values_mut().flatten()) {
+fn hide_paths(record: &mut Record, plan: &Plan) {
+    let scrubber = Scrubber::for_paths(&plan.root);
+    let params = record.cells.iter_mut().flat_map(|cell| cell.params.values_mut());
+    let listed = plan.rules.variants.values().flat_map(|it| it.cases.iter().flatten());
+    let declared: HashSet<&Value> =
+        plan.rules.axes.values().flatten().chain(listed.flat_map(|case| case.values())).collect();
+    for value in params.chain(record.selection.axes.values_mut().flatten()) {
         if !declared.contains(value)
             && let Value::Text(text) = value
         {

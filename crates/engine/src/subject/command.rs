@@ -6,48 +6,46 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use evidence_analysis::metric::Metric;
-use evidence_harness::spec::Program;
-use evidence_observe::TraceOptions;
+use evidence_harness::Counts;
+use evidence_model::lane;
+use evidence_model::metric::Figure;
+use evidence_process::{Ended, Fault, Job, Role, Step, Supervisor};
 
-use super::counter_lines::{self, COUNTERS_VARIABLE};
-use super::{Block, Counted, Measured, Pass, Sample, Watcher};
+use super::interface::{AtEdge, BeforeLaunch, Block, RegionOutput, Sample, Subject};
 use crate::answer::{Answer, Stream};
-use crate::error::{Fault, Step};
-use crate::site::Place;
-use crate::supervisor::{Ended, Job, Role, Supervisor};
+use crate::context::CellContext;
+use crate::launch::{Edge, Launch};
 
 pub(super) struct Command {
     supervisor: Supervisor,
     job: Job,
     exit_codes: Vec<i32>,
+    has_answer: bool,
     answer_file: Option<PathBuf>,
-    counters_file: PathBuf,
     timeout: Duration,
     peak_rss_bytes: u64,
 }
 
 impl Command {
     pub fn new(
-        program: &Program,
-        place: &Place,
-        pass: Pass,
-        watch: Option<TraceOptions>,
+        command: &lane::Command,
+        context: &CellContext,
+        before_launch: BeforeLaunch,
     ) -> Step<Self> {
-        let mut job = place.job(program, Role::Command)?;
-        job.stdin = place.path(&place.variant.stdin)?;
-        job.needs_every_peak =
-            place.plan.rules.named().any(|name| Metric::named(name) == Metric::PeakMemory);
-        let counters_file = place.counters_file.clone();
-        let sink = if pass == Pass::Counting { &counters_file } else { Path::new("/dev/null") };
-        job.env.push((COUNTERS_VARIABLE.into(), sink.to_string_lossy().into()));
+        let mut launch = Launch::of(Job {
+            stdin: context.path(&command.stdin)?,
+            needs_every_peak: context.plan.rules.names(Figure::PeakMemory.name()),
+            ..context.job(&command.program, Role::Command)?
+        });
+        before_launch(&mut launch)?;
+        let (supervisor, job) = launch.supervise()?;
         Ok(Self {
-            supervisor: Supervisor::lease(Role::Command, watch)?,
+            supervisor,
             job,
-            exit_codes: place.variant.exit_codes.clone().unwrap_or(vec![0]),
-            answer_file: place.path(&place.variant.answer_file)?,
-            counters_file,
-            timeout: place.timeout,
+            exit_codes: command.exit_codes.clone(),
+            has_answer: !context.case.no_answer,
+            answer_file: context.path(&command.answer_file)?,
+            timeout: context.variant.timeout,
             peak_rss_bytes: 0,
         })
     }
@@ -60,17 +58,24 @@ impl Command {
     }
 }
 
-impl Measured for Command {
-    fn count(&mut self, _input: usize, mut watcher: Watcher) -> Step<Counted> {
-        File::create(&self.counters_file)?;
+impl Subject for Command {
+    fn inputs(&self) -> usize {
+        1
+    }
+
+    fn is_stateful(&self) -> bool {
+        false
+    }
+
+    fn count(&mut self, _input: usize, at_edge: AtEdge) -> Step<RegionOutput> {
         let before = self.answer_file.as_deref().and_then(version);
         if before.is_some() {
-            // File times can be this coarse, and a rewrite must show.
+            // A file's timestamps advance only this often, and a rewrite must change them.
             std::thread::sleep(Duration::from_millis(12));
         }
-        watcher.begin(&mut self.supervisor)?;
+        at_edge(Edge::Begin, &mut self.supervisor)?;
         let (_, mut answer) = self.run(Stream::hashed())?;
-        let observed = watcher.end(&mut self.supervisor)?;
+        at_edge(Edge::End, &mut self.supervisor)?;
         if let Some(path) = &self.answer_file {
             if version(path) == before {
                 let advice = "correct `answer_file`, or remove the old file in `prepare`";
@@ -81,12 +86,8 @@ impl Measured for Command {
             }
             answer = read_answer(path)?;
         }
-        Ok(Counted {
-            counters: counter_lines::read(BufReader::new(File::open(&self.counters_file)?))?,
-            observed,
-            answer,
-            expected: None,
-        })
+        let answer = self.has_answer.then_some(answer);
+        Ok(RegionOutput { counters: Counts::new(), answer, expected: None })
     }
 
     fn time(&mut self, block: Block) -> Step<Vec<Sample>> {
@@ -95,7 +96,7 @@ impl Measured for Command {
             let (ended, stdout) = self.run(Stream::drained())?;
             let answer = match &self.answer_file {
                 Some(path) => (block.prove && left == 0).then(|| read_answer(path)).transpose()?,
-                None => Some(stdout),
+                None => self.has_answer.then_some(stdout),
             };
             let processor_ns = Some([ended.user_ns, ended.system_ns]);
             samples.push(Sample { ns: ended.wall_ns, processor_ns, answer, ..Sample::default() });

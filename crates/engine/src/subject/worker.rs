@@ -3,34 +3,33 @@
 use std::time::Duration;
 
 use evidence_harness::protocol::{Encoded, Reply, Request, VERSION};
-use evidence_harness::{Axes, Case, Gates, Tables};
-use evidence_observe::TraceOptions;
+use evidence_harness::{Axes, Case};
+use evidence_model::lane::CommandLine;
+use evidence_process::{Deadline, Fault, Role, Step, Supervisor};
 
-use super::{Block, Counted, Measured, Pass, Sample, Watcher};
+use super::interface::{AtEdge, BeforeLaunch, Block, Description, RegionOutput, Sample, Subject};
 use crate::answer::Answer;
-use crate::error::{Fault, Step};
-use crate::site::Place;
-use crate::supervisor::{Deadline, Role, Supervisor};
+use crate::context::CellContext;
+use crate::launch::{Edge, Launch, Pass};
 
 const MAX_INPUTS: usize = 100_000;
-const PROMPTLY: Duration = Duration::from_millis(20);
-
-#[derive(Clone)]
-pub(crate) struct Description {
-    pub axes: Axes,
-    pub gates: Gates,
-    pub tables: Tables,
-}
+/// How long a worker that has described itself is given to exit.
+const EXIT_PATIENCE: Duration = Duration::from_millis(20);
 
 /// Asks a worker, in a process of its own, what it adds to the lane.
-pub(crate) fn describe(place: &Place, axes: Axes) -> Step<Description> {
-    let mut worker = Worker::start(place, None)?;
-    match worker.ask(&Request::Describe { axes, typed: place.case.typed.clone() }, place.timeout)? {
-        Reply::Described { protocol: VERSION, axes, gates, tables } => {
-            // A worker that leaves promptly frees its supervisor. Any other is ended with it.
+pub(super) fn describe(
+    program: &CommandLine,
+    context: &CellContext,
+    axes: Axes,
+) -> Step<Description> {
+    let mut worker = Worker::start(program, context, &mut |_| Ok(()))?;
+    let request = Request::Describe { axes, typed: context.case.typed.clone() };
+    match worker.ask(&request, worker.timeout)? {
+        Reply::Described { protocol: VERSION, axes, cases, gates, tables } => {
+            // If the worker exits promptly, its supervisor can be reused. If not, both are killed.
             worker.supervisor.hang_up();
-            let _ = worker.supervisor.wait(Deadline::after(PROMPTLY), &mut |_| ());
-            Ok(Description { axes: axes.unwrap_or_default(), gates, tables })
+            let _ = worker.supervisor.wait(Deadline::after(EXIT_PATIENCE), &mut |_| ());
+            Ok(Description { axes: axes.unwrap_or_default(), cases, gates, tables })
         }
         Reply::Described { protocol, .. } => Err(worker.failed(format!(
             "speaks protocol version {protocol}, and this evidence speaks {VERSION}; update the older one"
@@ -41,18 +40,27 @@ pub(crate) fn describe(place: &Place, axes: Axes) -> Step<Description> {
 
 pub(super) struct Worker {
     supervisor: Supervisor,
+    /// How messages name it.
     title: String,
     timeout: Duration,
+    inputs: usize,
+    has_answer: bool,
+    /// Whether it resets its fixture before each sample.
     prepares: bool,
 }
 
 impl Worker {
-    /// A worker with its fixture built, and how many inputs it has.
-    pub fn set_up(place: &Place, pass: Pass, watch: Option<TraceOptions>) -> Step<(Self, usize)> {
-        let mut worker = Self::start(place, watch)?;
-        let case = Case { counting: pass == Pass::Counting, ..place.case.clone() };
-        match worker.ask(&Request::Setup { case }, place.timeout)? {
-            Reply::Ready { inputs: inputs @ 1..=MAX_INPUTS } => Ok((worker, inputs)),
+    /// A worker with its fixture built.
+    pub fn set_up(
+        program: &CommandLine,
+        context: &CellContext,
+        pass: Pass,
+        before_launch: BeforeLaunch,
+    ) -> Step<Self> {
+        let mut worker = Self::start(program, context, before_launch)?;
+        let case = Case { counting: pass == Pass::Counting, ..context.case.clone() };
+        match worker.ask(&Request::Setup { case }, worker.timeout)? {
+            Reply::Ready { inputs: inputs @ 1..=MAX_INPUTS } => Ok(Self { inputs, ..worker }),
             Reply::Ready { inputs } => {
                 Err(worker.failed(format!("has {inputs} inputs; give it from 1 to {MAX_INPUTS}")))
             }
@@ -60,14 +68,19 @@ impl Worker {
         }
     }
 
-    fn start(place: &Place, watch: Option<TraceOptions>) -> Step<Self> {
-        let program =
-            place.variant.worker.as_ref().expect("a variant without a command has a worker");
-        let job = place.job(program, Role::Worker)?;
-        let mut supervisor = Supervisor::lease(Role::Worker, watch)?;
+    fn start(
+        program: &CommandLine,
+        context: &CellContext,
+        before_launch: BeforeLaunch,
+    ) -> Step<Self> {
+        let mut launch = Launch::of(context.job(program, Role::Worker)?);
+        let name = launch.job.words[0].rsplit('/').next().unwrap_or_default();
+        let title = format!("the worker `{name}`");
+        before_launch(&mut launch)?;
+        let (mut supervisor, job) = launch.supervise()?;
         supervisor.start(&job)?;
-        let title = format!("the worker `{}`", job.words[0].rsplit('/').next().unwrap_or_default());
-        Ok(Self { supervisor, title, timeout: place.timeout, prepares: false })
+        let (timeout, has_answer) = (context.variant.timeout, !context.case.no_answer);
+        Ok(Self { supervisor, title, timeout, inputs: 0, has_answer, prepares: false })
     }
 
     fn ask(&mut self, request: &Request, limit: Duration) -> Step<Reply> {
@@ -90,7 +103,7 @@ impl Worker {
     }
 
     fn decode(&mut self, answer: Option<Encoded>) -> Step<Option<Answer>> {
-        let decoded = answer.map(Answer::decode).transpose();
+        let decoded = answer.filter(|_| self.has_answer).map(Answer::decode).transpose();
         decoded.map_err(|why| self.failed(format!("sent an answer that cannot be read: {why}")))
     }
 
@@ -107,27 +120,42 @@ impl Worker {
     }
 }
 
-impl Measured for Worker {
-    fn count(&mut self, input: usize, mut watcher: Watcher) -> Step<Counted> {
+impl Subject for Worker {
+    fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    fn is_stateful(&self) -> bool {
+        true
+    }
+
+    fn count(&mut self, input: usize, at_edge: AtEdge) -> Step<RegionOutput> {
         let Reply::Begin = self.ask(&Request::Count { input }, self.timeout)? else {
             return Err(self.out_of_turn("begin"));
         };
-        watcher.begin(&mut self.supervisor)?;
+        at_edge(Edge::Begin, &mut self.supervisor)?;
         let Reply::End = self.ask(&Request::Go, self.timeout)? else {
             return Err(self.out_of_turn("end"));
         };
-        let observed = watcher.end(&mut self.supervisor)?;
+        at_edge(Edge::End, &mut self.supervisor)?;
         let Reply::Counted { counters, answer, expected } = self.ask(&Request::Go, self.timeout)?
         else {
             return Err(self.out_of_turn("counted"));
         };
-        let answer = self.decode(Some(answer))?.expect("an answer was given");
-        Ok(Counted { counters, observed, answer, expected: self.decode(expected)? })
+        if self.has_answer && answer.is_none() {
+            return Err(self.failed("sent no answer; send one, or set `answer = false`".into()));
+        }
+        Ok(RegionOutput {
+            counters,
+            answer: self.decode(answer)?,
+            expected: self.decode(expected)?,
+        })
     }
 
     fn time(&mut self, Block { inputs, batch, prove, expected }: Block) -> Step<Vec<Sample>> {
         // The timeout is for one sample. The rest of the block gets a generous estimate.
         let limit = self.timeout + expected * 4 * (inputs.len() as u32 - 1);
+        let prove = prove && self.has_answer;
         let request = Request::Time { inputs: inputs.to_vec(), batch, prove };
         let Reply::Timed { samples_ns, stages, prepared, answer } = self.ask(&request, limit)?
         else {

@@ -1,13 +1,13 @@
-//! The plain types that lane.toml parses into.
+//! The parts of a lane that a worker can declare as well as a lane file.
 
+mod call;
 mod filter;
 mod gate;
-mod lane_file;
 mod table;
 mod value;
 
+pub use call::Call;
 pub use filter::{Filter, Range, Selector, VARIANT};
 pub use gate::{Gate, Gates, Limit};
-pub use lane_file::{Call, Check, Compare, CounterFilter, LaneSpec, Program, Service, Variant};
 pub use table::{Table, TableKind, Tables};
 pub use value::{Axes, Params, Value};

@@ -6,13 +6,14 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::PathBuf;
 
 use evidence_harness::spec::Call;
+use evidence_model::metric::catalogue::CONNECT;
 
 use super::network::Network;
 use super::syscalls::{BufferLayout, PathArgument, SyscallKind};
 use super::tally::Tally;
 use super::tracee::Tracee;
+use crate::TraceOptions;
 use crate::decoders::Direction;
-use crate::{CONNECT, TraceOptions};
 
 /// A call that has been entered, and whose exit we need to see.
 pub(super) enum InFlight {

@@ -6,9 +6,11 @@
 use std::collections::HashMap;
 use std::io;
 
+use evidence_model::metric::catalogue::ROUND_TRIPS;
+
 use super::tally::Tally;
+use crate::Observed;
 use crate::decoders::{ConnectionDecoders, Direction, Dispatcher, PROTOCOLS};
-use crate::{Observed, ROUND_TRIPS};
 
 pub(super) struct Connection {
     pub peer: Option<String>,

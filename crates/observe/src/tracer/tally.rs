@@ -5,10 +5,15 @@ use std::path::{Path, PathBuf};
 
 use evidence_harness::Counts;
 use evidence_harness::spec::Call;
+use evidence_model::metric::catalogue::{BYTES_READ, BYTES_WRITTEN, LIST, OPEN, SPAWN, STAT, SYNC};
 
 use super::paths::PathResolver;
 use super::tracee::Tracee;
-use crate::{BYTES_READ, BYTES_WRITTEN, FAMILIES, Observed, PathFilter, SPAWN, TraceOptions};
+use crate::{Observed, PathFilter, TraceOptions};
+
+/// The families of system calls that have a counter of their own, each with its name.
+const FAMILIES: [(Call, &str); 4] =
+    [(Call::Open, OPEN), (Call::Stat, STAT), (Call::List, LIST), (Call::Sync, SYNC)];
 
 /// Once a counter has this many labels, new ones are counted as `(others)`, so that memory stays
 /// bounded.

@@ -1,17 +1,18 @@
 //! A metric against an axis on log-log scales, with each variant's fit and its gate's envelope.
 
-use evidence_analysis::formula::Formula;
-use evidence_analysis::grid::{Series, series};
-use evidence_analysis::metric::{Metric, TIME};
-use evidence_analysis::slope::{MIN_SIZES, line};
-use evidence_analysis::{LaneResult, words};
-use evidence_harness::Table as Spec;
 use evidence_harness::spec::Limit;
+use evidence_model::formula::Formula;
+use evidence_model::grid::{Series, series};
+use evidence_model::metric::{Figure, Metric};
+use evidence_model::power_law::{MIN_SIZES, PowerLaw};
+use evidence_model::rules::TableRule;
+use evidence_model::{LaneResult, words};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{LogScale, WIDTH, colour, frame, shorten};
+use super::frame::{WIDTH, colour, frame, shorten};
+use super::scale::LogScale;
 
 const LEFT: f64 = 68.0;
 const RIGHT: f64 = WIDTH - 22.0;
@@ -20,35 +21,31 @@ const BOTTOM: f64 = 222.0;
 
 pub struct Curve<'a> {
     result: &'a LaneResult,
-    metric: &'a str,
+    metric: Metric<'a>,
     /// Each variant's cells, with the metric at each.
     lines: Vec<(Series<'a>, Vec<f64>)>,
 }
 
 /// A curve of time, and of each counter with a slope gate, for each value of the other axes.
 /// A table narrows them to its variants and cells.
-pub fn curves<'a>(result: &'a LaneResult, table: Option<&Spec>) -> Vec<Curve<'a>> {
+pub fn curves<'a>(result: &'a LaneResult, table: Option<&TableRule>) -> Vec<Curve<'a>> {
     let gated = result.rules.gates.values().filter(|gate| gate.slope_over.is_some());
-    let metrics = [TIME]
-        .into_iter()
-        .chain(gated.map(|gate| gate.metric.as_str()).filter(|name| *name != "time.p50"));
+    let gated = gated.map(|gate| result.metric(&gate.metric));
+    let time = Metric::from(Figure::Time);
+    let metrics = [time].into_iter().chain(gated.filter(|metric| !metric.reads_like(time)));
     let filter = table.map(|it| it.filter.clone()).unwrap_or_default();
-    let is_shown = |variant: &str| {
-        table.is_none_or(|it| it.variants.is_empty() || it.variants.iter().any(|it| it == variant))
-    };
+    let is_shown = |variant: &str| table.is_none_or(|table| table.shows_variant(variant));
     let mut curves: IndexMap<_, Curve> = IndexMap::new();
-    for (metric, axis) in metrics.unique().cartesian_product(result.rules.axes.keys().collect_vec())
+    for (metric, axis) in
+        metrics.unique_by(|it| it.name).cartesian_product(result.rules.axes.keys().collect_vec())
     {
-        for series in series(&result.cells, axis, &filter)
+        for series in series(&result.record.cells, axis, &filter)
             .into_iter()
             .filter(|it| it.sizes.len() > 1 && is_shown(it.variant()))
         {
-            let values = series
-                .cells
-                .iter()
-                .map(|cell| Metric::named(metric).of(cell).filter(|it| *it > 0.0));
+            let values = series.cells.iter().map(|cell| metric.of(cell).filter(|it| *it > 0.0));
             if let Some(values) = values.collect::<Option<Vec<f64>>>() {
-                let curve = curves.entry((metric, axis, words::point(&series.params())));
+                let curve = curves.entry((metric.name, axis, words::point(&series.params())));
                 curve
                     .or_insert(Curve { result, metric, lines: Vec::new() })
                     .lines
@@ -66,7 +63,7 @@ impl Curve<'_> {
     }
 
     pub(crate) fn draw(&self, alone: bool) -> Markup {
-        let (first, metric) = (&self.lines[0].0, Metric::named(self.metric));
+        let (first, metric) = (&self.lines[0].0, self.metric);
         let x = LogScale::around(
             self.lines.iter().flat_map(|(series, _)| series.sizes.clone()),
             [LEFT, RIGHT],
@@ -84,7 +81,7 @@ impl Curve<'_> {
             .dedup();
         let spaced =
             sizes.coalesce(|a, b| if x.at(b) - x.at(a) < 48.0 { Ok(a) } else { Err((a, b)) });
-        let name = if self.metric == TIME { "Median time" } else { self.metric };
+        let name = if self.is_time() { "Median time" } else { self.metric.name };
         let title = format!("{name} against {}", first.axis);
         let shaded = self.lines.iter().any(|(series, _)| self.envelope(series).is_some());
         let legend = |row: usize| BOTTOM + 52.0 + 17.0 * row as f64;
@@ -120,10 +117,14 @@ impl Curve<'_> {
         )
     }
 
+    fn is_time(&self) -> bool {
+        self.metric.figure == Some(Figure::Time)
+    }
+
     fn variant(&self, series: &Series, values: &[f64], x: LogScale, y: LogScale) -> Markup {
         let (from, to) = (series.sizes[0], series.sizes[values.len() - 1]);
         let place = |size: f64, value: f64| format!("{},{}", x.at(size), y.at(value));
-        let fit = line(&series.sizes, values);
+        let fit = PowerLaw::through(&series.sizes, values);
         html! {
             g class=(colour(self.result, series.variant())) {
                 @if let Some(slopes) = self.envelope(series) {
@@ -135,11 +136,11 @@ impl Curve<'_> {
                 }
                 polyline.stroke points=(series.sizes.iter().zip(values).map(|(size, value)| place(*size, *value)).join(" ")) {}
                 @for ((size, value), cell) in series.sizes.iter().zip(values).zip(&series.cells) {
-                    @if let Some([low, high]) = cell.time_ns.as_ref().and_then(|it| it.p50_ci).filter(|_| self.metric == TIME) {
+                    @if let Some([low, high]) = cell.time_ns.as_ref().and_then(|it| it.p50_ci).filter(|_| self.is_time()) {
                         polyline.stroke points={ (place(*size, low.max(1e-3))) " " (place(*size, high)) } {}
                     }
                     circle.dot cx=(x.at(*size)) cy=(y.at(*value)) r="3.2" {
-                        title { (crate::terminal::plain(&cell.name())) ": " (Metric::named(self.metric).show(*value)) }
+                        title { (crate::plain::plain(&cell.name())) ": " (self.metric.show(*value)) }
                     }
                 }
             }
@@ -150,7 +151,7 @@ impl Curve<'_> {
     fn envelope(&self, series: &Series) -> Option<[f64; 2]> {
         let cell = series.cells[0];
         let gate = self.result.rules.gates.values().find(|gate| {
-            Metric::named(&gate.metric) == Metric::named(self.metric)
+            self.result.metric(&gate.metric).reads_like(self.metric)
                 && gate.slope_over.as_deref() == Some(series.axis)
                 && gate.filter.matches(&cell.variant, &cell.params)
         })?;
@@ -167,11 +168,11 @@ impl Curve<'_> {
         if values.len() < MIN_SIZES {
             return "too few sizes for a slope".into();
         }
-        let slope = line(&series.sizes, values).slope;
+        let slope = PowerLaw::through(&series.sizes, values).slope;
         format!(
             "slope {}, {}",
             words::exponent(slope),
-            words::name_of(&evidence_analysis::Growth::of(slope))
+            words::name_of(&evidence_model::Growth::of(slope))
         )
     }
 }

@@ -1,95 +1,11 @@
 //! Charts as SVG. They take their colours from CSS, so they follow light and dark.
 
 mod curve;
+mod frame;
+mod scale;
 mod spread;
 
-use evidence_analysis::LaneResult;
-use maud::{Markup, PreEscaped, html};
-
 pub use curve::{Curve, curves};
+pub(crate) use frame::STYLE;
+pub use frame::is_ours;
 pub(crate) use spread::{distributions, ratios};
-
-pub(crate) const STYLE: &str = include_str!("plot.css");
-/// Narrow enough that text stays readable when a phone shrinks it.
-const WIDTH: f64 = 440.0;
-const COLOURS: usize = 7;
-
-/// Places positive values along a logarithmic axis.
-#[derive(Clone, Copy)]
-struct LogScale {
-    values: [f64; 2],
-    pixels: [f64; 2],
-}
-
-impl LogScale {
-    /// Fits `values` with a little room at each end.
-    fn around(values: impl IntoIterator<Item = f64>, pixels: [f64; 2]) -> Self {
-        let (low, high) = values
-            .into_iter()
-            .fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), it| (it.min(low), it.max(high)));
-        let room = (high / low).powf(0.05).max(1.03);
-        Self { values: [low / room, high * room], pixels }
-    }
-
-    fn at(self, value: f64) -> f64 {
-        let share = (value / self.values[0]).ln() / (self.values[1] / self.values[0]).ln();
-        ((self.pixels[0] + share * (self.pixels[1] - self.pixels[0])) * 10.0).round() / 10.0
-    }
-
-    /// At most `most` round values: the finest set of mantissas that fits.
-    fn ticks(self, most: usize) -> Vec<f64> {
-        let [low, high] = self.values;
-        let decades = low.log10().floor() as i32..=high.log10().ceil() as i32;
-        let ticks = |mantissas: Vec<f64>| -> Vec<f64> {
-            let all = decades
-                .clone()
-                .flat_map(|power| mantissas.iter().map(move |it| it * 10f64.powi(power)));
-            all.filter(|tick| (low..=high).contains(tick)).collect()
-        };
-        let every =
-            |step: usize| (100..1000).step_by(step).map(|it| f64::from(it) / 100.0).collect();
-        let choices = [
-            every(2),
-            every(5),
-            every(10),
-            every(25),
-            every(50),
-            every(100),
-            vec![1.0, 2.0, 5.0],
-            vec![1.0, 3.0],
-        ];
-        choices.into_iter().map(ticks).find(|ticks| ticks.len() <= most).unwrap_or_else(|| {
-            let powers = ticks(vec![1.0]);
-            powers.iter().copied().step_by(powers.len().div_ceil(most).max(1)).collect()
-        })
-    }
-}
-
-/// Whether an SVG file was drawn here, and so may be replaced.
-pub fn is_ours(file: &str) -> bool {
-    file.contains(r#"<svg class="plot""#) && file.contains(r#"class="paper""#)
-}
-
-/// A variant has one colour in every chart of its lane.
-fn colour(result: &LaneResult, variant: &str) -> String {
-    format!("series-{}", result.rules.variants.get_index_of(variant).unwrap_or(0) % COLOURS)
-}
-
-fn shorten(text: &str, most: usize) -> String {
-    console::truncate_str(&crate::terminal::plain(text), most, "…").into()
-}
-
-/// `alone` makes it a file of its own, with its styles and a background.
-fn frame(title: &str, height: f64, alone: bool, content: Markup) -> Markup {
-    html! {
-        svg.plot xmlns=[alone.then_some("http://www.w3.org/2000/svg")] viewBox={ "0 0 " (WIDTH) " " (height) }
-            width=[alone.then_some(WIDTH * 1.4)] role="img" aria-label=(crate::terminal::plain(title)) {
-            @if alone {
-                style { (PreEscaped(STYLE)) }
-                rect.paper width="100%" height="100%" rx="6" {}
-            }
-            text.title x="10" y="19" { (shorten(title, 62)) }
-            (content)
-        }
-    }
-}

@@ -1,11 +1,12 @@
 //! Charts with a row for each cell: latency distributions, and ratios with their intervals.
 
-use evidence_analysis::{Cell, Comparison, LaneResult, words};
 use evidence_harness::Params;
+use evidence_model::{Cell, Comparison, LaneResult, words};
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{LogScale, WIDTH, colour, frame, shorten};
+use super::frame::{WIDTH, colour, frame, shorten};
+use super::scale::LogScale;
 
 const LEFT: f64 = 14.0;
 const RIGHT: f64 = WIDTH - 14.0;
@@ -14,7 +15,7 @@ const ROW: f64 = 42.0;
 const BINS: f64 = 70.0;
 
 fn title(what: &str, params: &Params, result: &LaneResult) -> String {
-    let axes = evidence_analysis::grid::selected_axes(&result.rules, &result.selection);
+    let axes = evidence_model::grid::selected_axes(&result.rules, &result.record.selection);
     let mut varying = params.clone();
     varying.retain(|axis, _| axes.get(axis).is_some_and(|values| values.len() > 1));
     if varying.is_empty() { what.into() } else { words::point(&varying) }
@@ -58,7 +59,7 @@ pub(crate) fn distributions(result: &LaneResult, cells: &[&Cell]) -> Markup {
 
 /// The comparisons at one point. The band around 1 is the margin.
 pub(crate) fn ratios(result: &LaneResult, comparisons: &[&Comparison]) -> Markup {
-    let margin = 1.0 + result.timing.map_or(0.0, |timing| timing.margin);
+    let margin = 1.0 + result.record.timing.map_or(0.0, |timing| timing.margin);
     // A very wide interval runs off the chart instead of flattening the others.
     let ends = |it: &Comparison| {
         it.ratio

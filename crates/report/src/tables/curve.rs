@@ -3,15 +3,22 @@
 
 use std::collections::HashMap;
 
-use evidence_analysis::metric::Metric;
-use evidence_analysis::{Cell, LaneResult, gates, grid, words};
+use evidence_harness::Params;
 use evidence_harness::spec::Filter;
-use evidence_harness::{Params, Table as Spec};
+use evidence_model::metric::{Figure, Metric};
+use evidence_model::rules::{Column, Contrast, TableRule};
+use evidence_model::{Cell, LaneResult, grid, words};
 use itertools::Itertools;
 
-use super::columns::{Comparer, Scale, compared, explain_marks, header, is_comparison};
-use super::{ABSENT, Column, Table, columns_or, main_counters, points};
+use super::figures::{Scale, note_on_p95};
+use super::sources::{Ratios, main_counters, points};
+use crate::ratio_text;
+use crate::text_table::{ABSENT, TextColumn, TextTable};
 
+const DEFAULT_FIGURES: [Column; 3] =
+    [Column::Figure(Figure::P50), Column::Figure(Figure::P95), Column::Contrast(Contrast::Speedup)];
+
+/// What one variant has at one point.
 enum Slot<'a> {
     Measured(&'a Cell),
     /// The variant's largest measured cell, and the factor that takes its time to this size.
@@ -23,7 +30,7 @@ impl Slot<'_> {
     fn value(&self, metric: Metric) -> Option<f64> {
         match self {
             Self::Measured(cell) => metric.of(cell),
-            Self::Extrapolated(cell, factor) if metric == Metric::P50 => {
+            Self::Extrapolated(cell, factor) if metric.reads_like(Figure::P50.into()) => {
                 Some(metric.of(cell)? * factor)
             }
             _ => None,
@@ -40,13 +47,13 @@ impl Slot<'_> {
     }
 }
 
-pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
-    let points = points(result, spec);
-    let order = spec.variants.iter().chain(result.rules.variants.keys()).unique();
+pub(super) fn build(result: &LaneResult, rule: &TableRule) -> Option<TextTable> {
+    let points = points(result, rule);
+    let order = rule.variants.iter().chain(result.rules.variants.keys()).unique();
     let variants = order
         .filter(|name| points.iter().flatten().any(|cell| cell.variant == **name))
         .collect_vec();
-    let exponent = spec.extrapolate.filter(|_| !gates::answers_differ(result));
+    let exponent = rule.extrapolate.filter(|_| !result.verdicts.answers_differ());
     let series = exponent.map(|_| SeriesIndex::of(result));
     let slot = |point: &[&Cell], variant: &String| {
         let beyond = || series.as_ref()?.extend(variant, &point[0].params, exponent?);
@@ -63,23 +70,25 @@ pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
     });
     let rows = rows.collect_vec();
 
-    let mut table = Table::default();
+    let mut table = TextTable::default();
     table.add_axes(&points.iter().map(|point| &point[0].params).collect_vec());
-    let comparer = Comparer::new(result);
-    let counters = main_counters(result).into_iter().take(1);
-    let names = columns_or(spec, counters.chain(["time.p50", "time.p95", "speedup"]));
-    let columns = names.iter().flat_map(|name| match is_comparison(name) {
-        true => against_first(name, &variants, &rows, &comparer),
-        false => side_by_side(name, &variants, &rows, names.len() == 1),
+    let ratios = Ratios::of(result);
+    let shown = rule.columns_or(main_counters(result).take(1).chain(DEFAULT_FIGURES));
+    let columns = shown.iter().flat_map(|column| match column {
+        Column::Contrast(contrast) => against_first(*contrast, &variants, &rows, &ratios),
+        _ => {
+            let metric = result.metric(column.name());
+            side_by_side(metric, column.header(), &variants, &rows, shown.len() == 1)
+        }
     });
     let has_figures = table.add_measured(columns);
     match variants[..] {
         [before, after] => table.notes.push(format!("Figures read {before} → {after}.")),
         [only] => table.notes.push(format!("Variant {only}.")),
-        _ if names.len() == 1 => table.notes.push(format!("Figures are {}.", names[0])),
+        _ if shown.len() == 1 => table.notes.push(format!("Figures are {}.", shown[0].name())),
         _ => {}
     }
-    if let Some(exponent) = spec
+    if let Some(exponent) = rule
         .extrapolate
         .filter(|_| rows.iter().flatten().any(|it| matches!(it, Slot::Extrapolated(..))))
     {
@@ -87,17 +96,17 @@ pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
             "~ Extrapolated from the largest measured size with slope {exponent}; not measured."
         ));
     }
-    explain_marks(&mut table);
+    table.notes.extend(note_on_p95(&shown, points.iter().flatten().copied()));
     has_figures.then_some(table)
 }
 
 fn side_by_side(
-    name: &str,
+    metric: Metric,
+    header: &str,
     variants: &[&String],
     rows: &[Vec<Slot>],
     is_alone: bool,
-) -> Vec<Column> {
-    let metric = Metric::named(name);
+) -> Vec<TextColumn> {
     let scale = Scale::of(metric, rows.iter().flatten().filter_map(|slot| slot.value(metric)));
     if let [_, _] = variants {
         let cells = rows.iter().map(|row| {
@@ -107,41 +116,43 @@ fn side_by_side(
                 [&before, &after].map(|figure| figure.as_deref().unwrap_or(ABSENT)).join(" → ");
             before.or(after).map(|_| both)
         });
-        return vec![Column::figures(header(name), cells)];
+        return vec![TextColumn::figures(header, cells)];
     }
     let column = |(index, variant): (usize, &&String)| {
         let title = match variants.len() {
-            1 => header(name).into(),
+            1 => header.into(),
             _ if is_alone => variant.to_string(),
-            _ => format!("{variant} {}", header(name)),
+            _ => format!("{variant} {header}"),
         };
-        Column::figures(&title, rows.iter().map(|row| row[index].show(metric, scale, true)))
+        TextColumn::figures(&title, rows.iter().map(|row| row[index].show(metric, scale, true)))
     };
     variants.iter().enumerate().map(column).collect()
 }
 
-fn against_first(
-    name: &str,
+fn against_first<'a>(
+    contrast: Contrast,
     variants: &[&String],
-    rows: &[Vec<Slot>],
-    comparer: &Comparer,
-) -> Vec<Column> {
-    let figure = |first: &Slot, other: &Slot| match (first, other) {
+    rows: &[Vec<Slot<'a>>],
+    ratios: &Ratios<'a>,
+) -> Vec<TextColumn> {
+    let shown = Column::Contrast(contrast);
+    let header = shown.header();
+    let figure = |first: &Slot<'a>, other: &Slot<'a>| match (first, other) {
         (Slot::Measured(first), Slot::Measured(other)) => {
-            compared(name, &comparer.ratio(first, other)?)
+            ratio_text::contrast(contrast, ratios.between(first, other)?)
         }
         _ => {
-            let speedup = first.value(Metric::P50)? / other.value(Metric::P50)?;
-            (name == "speedup").then(|| format!("~{}×", words::significant(speedup)))
+            let speedup = first.value(Figure::P50.into())? / other.value(Figure::P50.into())?;
+            (contrast == Contrast::Speedup).then(|| format!("~{}×", words::significant(speedup)))
         }
     };
     let column = |index: usize| {
         let title = if variants.len() == 2 {
-            header(name).into()
+            header.into()
         } else {
-            format!("{} {}", variants[index], header(name))
+            format!("{} {header}", variants[index])
         };
-        Column::figures(&title, rows.iter().map(|row| figure(&row[0], &row[index])))
+        TextColumn::figures(&title, rows.iter().map(|row| figure(&row[0], &row[index])))
     };
     (1..variants.len()).map(column).collect()
 }
@@ -152,7 +163,7 @@ struct SeriesIndex<'a>(HashMap<(&'a str, grid::Key<'a>), grid::Series<'a>>);
 impl<'a> SeriesIndex<'a> {
     fn of(result: &'a LaneResult) -> Self {
         let all = result.rules.axes.keys();
-        let all = all.flat_map(|axis| grid::series(&result.cells, axis, &Filter::default()));
+        let all = all.flat_map(|axis| grid::series(&result.record.cells, axis, &Filter::default()));
         let keyed = all.map(|series| {
             let (axis, cell) = (series.axis, series.cells[0]);
             ((axis, grid::key_without(&cell.variant, &cell.params, axis)), series)

@@ -1,96 +1,101 @@
 //! A row for each cell, compared with the variant before it.
 
-use evidence_analysis::metric::Metric;
-use evidence_analysis::{Cell, LaneResult, Ratio};
-use evidence_harness::Table as Spec;
+use evidence_model::metric::{Figure, Metric};
+use evidence_model::rules::{Column, Contrast, TableRule};
+use evidence_model::{Cell, LaneResult, Ratio};
 use itertools::Itertools;
 
-use super::columns::{Comparer, Scale, compared, explain_marks, header, is_comparison, range};
-use super::{Column, Table, columns_or, main_counters, points};
+use super::figures::{Scale, note_on_p95};
+use super::sources::{Ratios, main_counters, points};
+use crate::ratio_text;
+use crate::text_table::{TextColumn, TextTable};
+
+const DEFAULT_FIGURES: [Column; 5] = [
+    Column::Figure(Figure::P50),
+    Column::Figure(Figure::P95),
+    Column::Figure(Figure::PeakMemory),
+    Column::Contrast(Contrast::Change),
+    Column::Contrast(Contrast::Verdict),
+];
 
 struct Row<'a> {
     cell: &'a Cell,
     previous: Option<&'a Cell>,
-    against_previous: Option<Ratio>,
-    against_first: Option<Ratio>,
+    against_previous: Option<&'a Ratio>,
+    against_first: Option<&'a Ratio>,
 }
 
-pub(super) fn build(result: &LaneResult, spec: &Spec) -> Option<Table> {
-    let comparer = Comparer::new(result);
+pub(super) fn build(result: &LaneResult, rule: &TableRule) -> Option<TextTable> {
+    let ratios = Ratios::of(result);
     let mut rows = Vec::new();
-    for point in points(result, spec) {
+    for point in points(result, rule) {
         for (position, &cell) in point.iter().enumerate() {
             let previous = position.checked_sub(1).map(|before| point[before]);
-            let against_previous = previous.and_then(|previous| comparer.ratio(previous, cell));
-            let against_first = if position > 1 {
-                comparer.ratio(point[0], cell)
-            } else {
-                against_previous.clone()
-            };
+            let against_previous = previous.and_then(|previous| ratios.between(previous, cell));
+            let against_first = ratios.between(point[0], cell);
             rows.push(Row { cell, previous, against_previous, against_first });
         }
     }
-    let mut table = Table::default();
+    let mut table = TextTable::default();
     table.add_axes(&rows.iter().map(|row| &row.cell.params).collect_vec());
-    table.columns.push(Column::text("variant", rows.iter().map(|row| row.cell.variant.clone())));
-    let counters =
-        main_counters(result).into_iter().take(if result.timing.is_some() { 2 } else { 4 });
-    let names = columns_or(
-        spec,
-        counters.chain(["time.p50", "time.p95", "memory.peak", "change", "verdict"]),
-    );
-    let has_figures = table.add_measured(names.iter().map(|name| column(name, &rows)));
-    if table.columns.iter().any(|column| column.header == "change") {
+    table
+        .columns
+        .push(TextColumn::text("variant", rows.iter().map(|row| row.cell.variant.clone())));
+    let counters = main_counters(result).take(if result.record.timing.is_some() { 2 } else { 4 });
+    let columns = rule.columns_or(counters.chain(DEFAULT_FIGURES));
+    let has_figures = table.add_measured(columns.iter().map(|it| column(result, it, &rows)));
+
+    let shows = |contrast| columns.contains(&Column::Contrast(contrast));
+    let steps = || rows.iter().filter_map(|row| row.against_previous);
+    if shows(Contrast::Change) && steps().next().is_some() {
         table.notes.push("Change is in time against the variant above, from paired runs.".into());
     }
-    if table
-        .columns
-        .iter()
-        .any(|it| it.header == "verdict" && it.cells.iter().any(|cell| cell.contains('±')))
-    {
+    if shows(Contrast::Verdict) && steps().any(|ratio| ratio.detectable.is_some()) {
         table.notes.push("± is about the smallest change that these runs could have shown.".into());
     }
-    explain_marks(&mut table);
+    table.notes.extend(note_on_p95(&columns, rows.iter().map(|row| row.cell)));
     // A variant's note says what it changed, so it belongs with a table that shows the change.
-    let is_history =
-        spec.columns.is_empty() || names.contains(&"change") || result.rules.tables.len() == 1;
-    for variant in rows.iter().map(|row| &row.cell.variant).unique().filter(|_| is_history) {
-        let note = result.rules.variants.get(variant).and_then(|it| it.note.as_ref());
-        table.notes.extend(note.map(|note| format!("{variant}: {note}")));
+    if shows(Contrast::Change) || result.rules.tables.len() == 1 {
+        for variant in rows.iter().map(|row| &row.cell.variant).unique() {
+            let note = result.rules.variants.get(variant).and_then(|it| it.note.as_ref());
+            table.notes.extend(note.map(|note| format!("{variant}: {note}")));
+        }
     }
     has_figures.then_some(table)
 }
 
-fn column(name: &str, rows: &[Row]) -> Column {
+fn column(result: &LaneResult, column: &Column, rows: &[Row]) -> TextColumn {
     let each = |figure: &dyn Fn(&Row) -> Option<String>| {
-        Column::figures(header(name), rows.iter().map(figure))
+        TextColumn::figures(column.header(), rows.iter().map(figure))
     };
-    match name {
-        "speedup" | "time.ratio" => each(&|row| compared(name, row.against_first.as_ref()?)),
-        "verdict" => Column {
+    let values =
+        |metric: Metric<'_>| rows.iter().filter_map(|row| metric.of(row.cell)).collect_vec();
+    let range = |cell: &Cell| cell.time_ns.as_ref().map(|time| [time.min, time.max]);
+    match *column {
+        Column::Contrast(contrast @ (Contrast::Speedup | Contrast::Ratio)) => {
+            each(&|row| ratio_text::contrast(contrast, row.against_first?))
+        }
+        Column::Contrast(Contrast::Verdict) => TextColumn {
             is_figure: false,
-            ..each(&|row| {
-                row.against_previous
-                    .as_ref()
-                    .map(|it| crate::diff::verdict_of(it).replace(", could see", ""))
-            })
+            ..each(&|row| row.against_previous.map(ratio_text::short_verdict))
         },
-        _ if is_comparison(name) => each(&|row| compared(name, row.against_previous.as_ref()?)),
-        "disjoint" => each(&|row| {
+        Column::Contrast(contrast) => {
+            each(&|row| ratio_text::contrast(contrast, row.against_previous?))
+        }
+        Column::Disjoint => each(&|row| {
             let (ours, theirs) = (range(row.cell)?, range(row.previous?)?);
             Some(if ours[1] < theirs[0] || theirs[1] < ours[0] { "yes" } else { "no" }.into())
         }),
-        "time.range" => {
-            let scale =
-                Scale::of(Metric::P50, rows.iter().filter_map(|row| Metric::P50.of(row.cell)));
+        Column::Range => {
+            let scale = Scale::of(Figure::P50.into(), values(Figure::P50.into()));
             each(&|row| {
                 range(row.cell)
                     .map(|[min, max]| format!("{}–{}", scale.number(min), scale.show(max)))
             })
         }
-        _ => {
-            let metric = Metric::named(name);
-            let scale = Scale::of(metric, rows.iter().filter_map(|row| metric.of(row.cell)));
+        Column::Figure(_) | Column::Named(_) => {
+            let metric = result.metric(column.name());
+            let scale = Scale::of(metric, values(metric));
             each(&|row| scale.cell(row.cell, true))
         }
     }

@@ -1,0 +1,55 @@
+//! What every gate of one lane reads.
+
+use std::cell::LazyCell;
+
+use evidence_model::metric::{Metric, catalogue};
+use evidence_model::{Cell, Finding, Record, Rules, Selection, grid, words};
+
+pub(super) struct Scope<'a> {
+    pub record: &'a Record,
+    pub rules: &'a Rules,
+    /// The cells that the lane has when nothing is selected. Few gates need them.
+    pub declared_cells: LazyCell<Vec<Cell>, Box<dyn FnOnce() -> Vec<Cell> + 'a>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(record: &'a Record, rules: &'a Rules) -> Self {
+        let declared = Box::new(|| grid::cells(rules, &Selection::default()));
+        Self { record, rules, declared_cells: LazyCell::new(declared) }
+    }
+
+    /// The finding for a counter that cannot be judged in this cell. None for any other metric.
+    pub fn unusable_counter(&self, cell: &Cell, metric: Metric) -> Option<Finding> {
+        let name = metric.name;
+        let message = match (cell.counter_details.get(name), cell.absent_counters.get(name)) {
+            _ if !metric.is_counter() => return None,
+            (Some(detail), _) => {
+                return Some(unstable(cell, name, self.rules.instability(metric, detail)?));
+            }
+            _ if cell.counters.contains_key(name) => return None,
+            (_, Some(reason)) => format!("`{name}` is absent: {reason}"),
+            _ => {
+                let reported = words::nearest(name, cell.counters.keys().map(String::as_str));
+                let built_in = words::likely_misspelling_of(name, catalogue::names());
+                match built_in.or(reported) {
+                    Some(near) => format!("`{name}` was never reported; did you mean `{near}`?"),
+                    None => {
+                        format!(
+                            "`{name}` was never reported; record it, with 0 if nothing happened"
+                        )
+                    }
+                }
+            }
+        };
+        Some(Finding::error(cell.name(), message))
+    }
+}
+
+pub(super) fn unstable(cell: &Cell, counter: &str, values: [u64; 2]) -> Finding {
+    let [first, second] = values.map(words::count);
+    let message = format!(
+        "`{counter}` is unstable: {first} in one repeat and {second} in the next; remove the \
+         randomness, or gate a narrower counter"
+    );
+    Finding::error(cell.name(), message)
+}

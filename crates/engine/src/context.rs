@@ -1,0 +1,44 @@
+//! All that is needed to start one cell's programs.
+
+use std::path::PathBuf;
+
+use evidence_harness::Case;
+use evidence_model::lane::{CommandLine, Placeholders, Template, Variant};
+use evidence_process::{Fault, Job, Role, Step};
+
+use crate::plan::Plan;
+
+pub(crate) struct CellContext<'a> {
+    pub plan: &'a Plan,
+    pub variant: &'a Variant,
+    /// The cell as a worker is told it, with its scratch folder and its service's port.
+    pub case: Case,
+    /// Where instruments may keep files. It lies beside the scratch folder, so that the measured
+    /// program never sees them there.
+    pub private_folder: PathBuf,
+    pub placeholders: Placeholders,
+    pub env: Vec<(String, String)>,
+}
+
+impl CellContext<'_> {
+    pub fn job(&self, program: &CommandLine, role: Role) -> Step<Job> {
+        Ok(Job {
+            words: program.words(&self.placeholders).map_err(Fault::BadInput)?,
+            env: self.env.clone(),
+            folder: self.plan.lane.start_folder(),
+            role,
+            ..Job::default()
+        })
+    }
+
+    /// The job for an optional step such as `setup`.
+    pub fn hook(&self, program: &Option<CommandLine>) -> Step<Option<Job>> {
+        program.as_ref().map(|program| self.job(program, Role::Hook)).transpose()
+    }
+
+    /// A path from the lane file, which is relative to where the lane's programs start.
+    pub fn path(&self, template: &Option<Template>) -> Step<Option<PathBuf>> {
+        let filled = template.as_ref().map(|it| it.fill(&self.placeholders)).transpose();
+        Ok(filled.map_err(Fault::BadInput)?.map(|path| self.plan.lane.start_folder().join(path)))
+    }
+}

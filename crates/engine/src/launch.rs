@@ -1,0 +1,37 @@
+//! What subjects and instruments know of each other: how a process is started, and where the
+//! measured region begins and ends.
+
+use evidence_observe::TraceOptions;
+use evidence_process::{Job, Step, Supervisor};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pass {
+    /// Counters are on, and no time is kept.
+    Counting,
+    /// Only the clock is on.
+    Timing,
+}
+
+/// A process that is about to start. Instruments may still change how.
+pub(crate) struct Launch {
+    pub job: Job,
+    pub tracing: Option<TraceOptions>,
+}
+
+impl Launch {
+    pub fn of(job: Job) -> Self {
+        Self { job, tracing: None }
+    }
+
+    /// A supervisor for the job, which is not started yet.
+    pub fn supervise(self) -> Step<(Supervisor, Job)> {
+        Ok((Supervisor::lease(self.job.role, self.tracing)?, self.job))
+    }
+}
+
+/// One end of the measured region.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Edge {
+    Begin,
+    End,
+}

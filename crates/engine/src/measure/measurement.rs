@@ -1,0 +1,218 @@
+//! The cells being measured, with their scratch folders and what is known of them so far.
+
+use evidence_model::{Cell, CellStatus, Record, Result, StagedSample, grid};
+use evidence_process::{Fault, Step};
+use indexmap::IndexMap;
+
+use crate::answer::{Answer, first_difference};
+use crate::instrument::clock::TimingState;
+use crate::launch::Pass;
+use crate::plan::Plan;
+use crate::running::RunningCell;
+use crate::session::Session;
+use crate::workspace::Workspace;
+use crate::{counting, subject};
+
+/// One cell of one side.
+pub(super) struct Entry {
+    /// An index into the plans and the records.
+    pub side: usize,
+    /// An index into that record's cells.
+    pub cell: usize,
+    /// An index into its point's workspaces.
+    pub workspace: Option<usize>,
+    pub timing: TimingState,
+}
+
+/// The cells of all sides that have the same values of the axes, and so take turns.
+#[derive(Default)]
+pub(super) struct Point {
+    pub entries: Vec<Entry>,
+    pub workspaces: Vec<Workspace>,
+}
+
+/// The records while they are being filled, one for each side.
+pub(super) struct Measurement<'a> {
+    pub plans: &'a [&'a Plan],
+    pub session: &'a Session,
+    pub records: Vec<Record>,
+    pub points: Vec<Point>,
+}
+
+pub(super) fn start(
+    plan: &Plan,
+    cell: &Cell,
+    workspace: &Workspace,
+    pass: Pass,
+    session: &Session,
+) -> Step<RunningCell> {
+    if subject::builds_its_own_fixture(&plan.variant(cell).subject) {
+        workspace.reset()?;
+    }
+    RunningCell::start(&workspace.context(plan, cell, session)?, pass)
+}
+
+impl<'a> Measurement<'a> {
+    pub fn new(plans: &'a [&'a Plan], session: &'a Session) -> Self {
+        let records: Vec<Record> = plans.iter().map(|plan| plan.blank_record(session)).collect();
+        let mut points: IndexMap<grid::Key, Point> = IndexMap::new();
+        for (side, record) in records.iter().enumerate() {
+            for (cell, about) in record.cells.iter().enumerate() {
+                let timing =
+                    TimingState { warm_up: plans[side].lane.warm_up, ..Default::default() };
+                let entry = Entry { side, cell, workspace: None, timing };
+                points.entry(grid::key("", &about.params)).or_default().entries.push(entry);
+            }
+        }
+        let points = points.into_values().collect();
+        Self { plans, session, records, points }
+    }
+
+    pub fn cell(&self, entry: &Entry) -> &Cell {
+        &self.records[entry.side].cells[entry.cell]
+    }
+
+    /// With `keep_workspaces`, the scratch folders stay for the timing pass.
+    pub fn count_all(&mut self, keep_workspaces: bool) -> Result<()> {
+        for index in 0..self.points.len() {
+            let mut point = std::mem::take(&mut self.points[index]);
+            let counted = self.count_point(&mut point, index);
+            if !keep_workspaces {
+                self.clean_up(&mut point);
+            }
+            self.points[index] = point;
+            counted?;
+        }
+        Ok(())
+    }
+
+    fn count_point(&mut self, point: &mut Point, index: usize) -> Result<()> {
+        for position in 0..point.entries.len() {
+            let entry = &point.entries[position];
+            let activity =
+                format!("{}: counting {}", self.records[entry.side].lane, self.cell(entry).name());
+            self.session.progress(&activity, index, self.points.len());
+            if let Err(fault) = self.count_cell(point, position) {
+                self.record_fault(point, position, fault)?;
+            }
+        }
+        self.compare_answers(point);
+        for entry in &mut point.entries {
+            entry.timing.answers.iter_mut().for_each(Answer::shrink);
+            if self.cell(entry).answer_detail.unstable.is_some() {
+                entry.timing.answers.clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn count_cell(&mut self, point: &mut Point, position: usize) -> Step<()> {
+        let workspace = self.workspace_for(point, position)?;
+        let (entry, workspace) = (&mut point.entries[position], &point.workspaces[workspace]);
+        let (plan, record) = (self.plans[entry.side], &mut self.records[entry.side]);
+        let cell = &mut record.cells[entry.cell];
+        let repeats =
+            counting::count(|| start(plan, cell, workspace, Pass::Counting, self.session))?;
+        entry.timing.inputs = repeats.inputs();
+        entry.timing.answers =
+            repeats.record(cell, &mut record.metrics, plan, &workspace.scrubber(plan));
+        Ok(())
+    }
+
+    /// The cell's scratch folder, set up unless it shares one that already is.
+    fn workspace_for(&self, point: &mut Point, position: usize) -> Step<usize> {
+        let entry = &point.entries[position];
+        let (plan, cell) = (self.plans[entry.side], self.cell(entry));
+        if let Some(fault) = plan.broken.get(&cell.variant) {
+            return Err(fault.clone());
+        }
+        let mut neighbours =
+            point.entries.iter().filter(|it| it.side == entry.side && plan.lane.share_setup);
+        if let Some(shared) = neighbours.find_map(|neighbour| neighbour.workspace) {
+            point.entries[position].workspace = Some(shared);
+            return point.workspaces[shared].failed_setup.clone().map_or(Ok(shared), Err);
+        }
+        let index = point.workspaces.len();
+        point.workspaces.push(Workspace::empty(plan, self.session)?);
+        point.entries[position].workspace = Some(index);
+        point.workspaces[index].set_up(plan, cell, self.session).map(|()| index)
+    }
+
+    /// Notes where each answer first differs from that of the first variant of its side, and from
+    /// that of the same variant on the oldest side.
+    fn compare_answers(&mut self, point: &Point) {
+        let answered = || point.entries.iter().filter(|entry| !entry.timing.answers.is_empty());
+        let entries = point.entries.iter().enumerate();
+        for (position, entry) in entries.filter(|(_, entry)| !entry.timing.answers.is_empty()) {
+            let is_twin = |old: &&Entry| {
+                old.side < entry.side && self.cell(old).variant == self.cell(entry).variant
+            };
+            let from_old = answered()
+                .find(is_twin)
+                .and_then(|old| first_difference(&entry.timing.answers, &old.timing.answers));
+            let from_old = from_old.map(|how| self.scrub(point, position, &how));
+            self.records[entry.side].cells[entry.cell].answer_detail.from_old = from_old;
+            let first = answered().find(|first| first.side == entry.side);
+            if let Some(first) = first.filter(|first| first.cell < entry.cell) {
+                let how = first_difference(&entry.timing.answers, &first.timing.answers);
+                let how = how.map(|how| self.scrub(point, position, &how));
+                self.records[entry.side].cells[entry.cell].answer_detail.difference = how;
+            }
+        }
+    }
+
+    /// Marks the cell as not measured, or passes on a fault that ends the whole command.
+    pub fn record_fault(&mut self, point: &Point, position: usize, fault: Fault) -> Result<()> {
+        let (status, message) = match fault {
+            Fault::Failed(message) => (CellStatus::Error, message),
+            Fault::TimedOut(message) => (CellStatus::Timeout, message),
+            fatal => return Err(fatal.into()),
+        };
+        let (entry, message) = (&point.entries[position], self.scrub(point, position, &message));
+        let cell = &mut self.records[entry.side].cells[entry.cell];
+        (cell.status, cell.error) = (status, Some(message));
+        cell.runs.clear();
+        Ok(())
+    }
+
+    pub fn scrub(&self, point: &Point, position: usize, text: &str) -> String {
+        let entry = &point.entries[position];
+        let plan = self.plans[entry.side];
+        entry.workspace.map_or_else(
+            || plan.scrubber.scrub(text),
+            |workspace| point.workspaces[workspace].scrubber(plan).scrub(text),
+        )
+    }
+
+    fn clean_up(&mut self, point: &mut Point) {
+        for workspace in 0..point.workspaces.len() {
+            let Err(fault) = point.workspaces[workspace].clean_up() else { continue };
+            let user = point
+                .entries
+                .iter()
+                .position(|it| it.workspace == Some(workspace) && self.cell(it).is_ok());
+            // A cell's own fault says more than a cleanup that failed because of it.
+            let _ = user.map(|position| self.record_fault(point, position, fault));
+        }
+        point.workspaces.clear();
+        point.entries.iter_mut().for_each(|entry| entry.workspace = None);
+    }
+
+    pub fn finish(mut self) -> Vec<Record> {
+        for mut point in std::mem::take(&mut self.points) {
+            for entry in &mut point.entries {
+                let timing = std::mem::take(&mut entry.timing);
+                let cell = &mut self.records[entry.side].cells[entry.cell];
+                cell.batch = timing.pace.map(|pace| pace.batch).filter(|batch| *batch > 1);
+                let mut staged = timing.staged;
+                staged.sort_by_key(|(total_ns, _)| *total_ns);
+                let middle = staged.len().saturating_sub(1) / 2;
+                let median = staged.into_iter().nth(middle).filter(|_| cell.is_ok());
+                cell.median_sample =
+                    median.map(|(total_ns, stages_ns)| StagedSample { total_ns, stages_ns });
+            }
+            self.clean_up(&mut point);
+        }
+        self.records
+    }
+}

@@ -1,0 +1,15 @@
+//! What was measured. Times are nanoseconds, and no number is NaN or infinite.
+
+mod cell;
+mod counter;
+mod labels;
+mod provenance;
+mod run;
+mod whole;
+
+pub use cell::{Answer, AnswerDetail, Cell, CellStatus};
+pub use counter::{CounterDetail, Source};
+pub use labels::{Labels, OTHER_LABELS};
+pub use provenance::{Commit, DEFAULT_SEED, Host, Provenance, Toolchain};
+pub use run::{Run, StagedSample, TimeSummary};
+pub use whole::{Record, Timing};

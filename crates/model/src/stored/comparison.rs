@@ -1,0 +1,143 @@
+use evidence_harness::Params;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::format::Format;
+use super::result::LaneResult;
+use crate::record::{Cell, Provenance};
+use crate::verdict::{Ratio, Status};
+use crate::words::{self, count};
+
+/// One lane before and after a change, as `compare` prints and saves it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LaneDiff {
+    #[schemars(extend("enum" = Format::COMPARISON.readable()))]
+    pub schema: String,
+    pub lane: String,
+    pub status: Status,
+    pub times: Times,
+    /// A relative difference in time below this counts as none.
+    pub margin: f64,
+    pub old: Provenance,
+    pub new: Provenance,
+    /// Worst first.
+    pub comparisons: Vec<CellDiff>,
+    /// All that was measured on each side. Only `--save` keeps it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sides: Option<Box<Sides>>,
+}
+
+impl LaneDiff {
+    /// What a schema cannot check: that the status reads no better than the cells below it.
+    pub fn check_consistency(&self) -> Result<(), String> {
+        let worst = self.comparisons.iter().find(|cell| cell.change <= Change::Regressed);
+        if let Some(cell) = worst.filter(|_| self.status == Status::Pass) {
+            return Err(format!(
+                "its status hides that {} did not pass; compare again",
+                cell.name()
+            ));
+        }
+        let mut sides = self.sides.iter().flat_map(|sides| [&sides.old, &sides.new]);
+        sides.try_for_each(LaneResult::check_consistency)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sides {
+    pub old: LaneResult,
+    pub new: LaneResult,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Times {
+    /// The two sides took turns in the same rounds.
+    Paired,
+    /// The two sides were timed apart, on one host.
+    Unpaired,
+    /// The results come from different hosts.
+    NotComparable,
+}
+
+/// Worst first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Error,
+    Regressed,
+    Inconclusive,
+    Improved,
+    Changed,
+    Added,
+    Removed,
+    Unchanged,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CellDiff {
+    pub variant: String,
+    pub params: Params,
+    pub change: Change,
+    /// What is wrong with the cell or its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+    pub answer_changed: bool,
+    pub counters: Vec<CounterChange>,
+    /// Old, then new.
+    pub p50_ns: [Option<f64>; 2],
+    /// New time over old.
+    #[serde(flatten)]
+    pub time: Option<Ratio>,
+}
+
+impl CellDiff {
+    /// A verdict on `cell` with no details yet.
+    pub fn of(cell: &Cell, change: Change) -> Self {
+        Self {
+            variant: cell.variant.clone(),
+            params: cell.params.clone(),
+            change,
+            problem: None,
+            answer_changed: false,
+            counters: Vec::new(),
+            p50_ns: [None; 2],
+            time: None,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        words::cell_name(&self.variant, &self.params)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CounterChange {
+    pub counter: String,
+    /// Absent on a side that did not report the counter.
+    pub old: Option<u64>,
+    pub new: Option<u64>,
+    /// The input that rose most, or else fell least, where there are several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<usize>,
+    /// The statements or paths that moved, largest move first.
+    pub labels: Vec<String>,
+}
+
+impl CounterChange {
+    /// A counter that vanished may hide any growth.
+    pub fn is_worse(&self) -> bool {
+        self.old.is_some_and(|old| self.new.is_none_or(|new| new > old))
+    }
+
+    pub fn describe(&self) -> String {
+        let name = &self.counter;
+        let input = self.input.map(|input| format!(" at input {input}")).unwrap_or_default();
+        match (self.old.map(count), self.new.map(count)) {
+            (Some(old), Some(new)) => format!("{name} went from {old} to {new}{input}"),
+            (Some(old), None) => format!("{name} was {old}{input} and is no longer reported"),
+            (_, new) => format!("{name} is new, at {}{input}", new.unwrap_or_default()),
+        }
+    }
+}
