@@ -24,7 +24,7 @@ pub fn plan(lane: Lane, choice: &Choice, session: &Session) -> Result<Plan> {
 
 /// One side of a comparison, to which the lane's `[compare]` settings apply.
 pub fn plan_side(checkout: Checkout, choice: &Choice, session: &Session) -> Result<Plan> {
-    let Checkout { lane, root, stands_for } = checkout;
+    let Checkout { lane, root, stands_for, .. } = checkout;
     let compare = lane.compare.clone();
     let mut plan = Plan { stands_for, ..unbuilt(lane, choice, &root)? };
     plan.evidence = compare.evidence.map_or(plan.evidence, |own| root.join(own));

@@ -192,7 +192,8 @@ fn plan_both(
 ) -> Result<Option<[Plan; 2]>> {
     session.progress(&format!("{}: checking out {:.8}", lane.name, revision.commit()), 0, 0);
     let Some(old) = revision.checkout(&lane, &project.root)? else { return Ok(None) };
-    let new = Checkout { lane, root: project.root.clone(), stands_for: None };
+    let new =
+        Checkout { lane, root: project.root.clone(), stands_for: None, committed_rules: None };
     let (old, new) = (plan_side(old, choice, session)?, plan_side(new, choice, session)?);
     if grid::shared(&old.cells(), &new.cells()).is_empty() {
         let name = &new.lane.name;

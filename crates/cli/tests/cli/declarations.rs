@@ -54,8 +54,10 @@ fn a_name_that_stands_for_nothing_is_refused_with_its_line_and_the_nearest_one()
 }
 
 fn listing(cases: &str) -> Sandbox {
-    let sandbox =
-        Sandbox::scripted("axes = { kind = ['x'], n = [1] }\nvariants.c.command = 'printf same'", "");
+    let sandbox = Sandbox::scripted(
+        "axes = { kind = ['x'], n = [1] }\nvariants.c.command = 'printf same'",
+        "",
+    );
     sandbox.edit(
         "lanes/demo/worker.sh",
         r#""protocol": 1"#,

@@ -31,11 +31,11 @@ impl Calls {
         }
         let filters = path_filters(context)?;
         let files = variant.observe == Some(true) || !filters.is_empty() || names_any(FILE_CALLS);
-        let options = TraceOptions { filters, files, is_service: variant.service.is_some() };
+        let options = TraceOptions { filters, files, is_service: variant.measures_its_service() };
         Ok(Some(Self { options, observed: Observed::default() }))
     }
 
-    /// Where there is a service, it is traced instead of the subject. A server may go on working
+    /// A measured service is traced instead of the subject. A server may go on working
     /// after it has replied, so each edge waits until it is idle.
     fn mark_edge(&self, supervisors: &mut Supervisors, opens: bool) -> Step<Observed> {
         match supervisors.service.as_mut().filter(|_| self.options.is_service) {

@@ -61,6 +61,13 @@ pub struct Variant {
     pub observe: Option<bool>,
 }
 
+impl Variant {
+    /// Whether observed counters and memory are those of the service instead of the subject.
+    pub fn measures_its_service(&self) -> bool {
+        self.service.as_ref().is_some_and(|service| service.is_measured)
+    }
+}
+
 /// The program that is measured.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Subject {
@@ -94,6 +101,8 @@ pub struct Service {
     pub command: CommandLine,
     /// Succeeds once the server is up. Without it, the port must accept a connection.
     pub ready: Option<CommandLine>,
+    /// Whether it is the code under test, as opposed to a dependency of the subject.
+    pub is_measured: bool,
 }
 
 /// A counter that the lane defines as a part of a built-in one.
@@ -120,6 +129,8 @@ pub struct CompareSettings {
     pub build: Option<CommandLine>,
     /// Each side's own `{evidence}`, relative to its root.
     pub evidence: Option<String>,
+    /// Files and folders of the working tree that the old side may use too, relative to the root.
+    pub shared: Vec<PathBuf>,
 }
 
 /// A lane in one tree of files: one side of a comparison.
@@ -129,4 +140,6 @@ pub struct Checkout {
     pub root: PathBuf,
     /// For an old revision, the top of its tree and the top of the working tree.
     pub stands_for: Option<[PathBuf; 2]>,
+    /// The lane's rules as an old revision has them, which say what cells it had.
+    pub committed_rules: Option<Rules>,
 }

@@ -75,6 +75,7 @@ pub enum Change {
     Unchanged,
 }
 
+/// What happened to one cell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CellDiff {
     pub variant: String,

@@ -69,6 +69,10 @@ impl SupervisorProcess {
         Ok(Self { child, control, watchdog, tail, observes })
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn end(&mut self) {
         self.close_sockets();
         let _ = self.child.wait();

@@ -224,6 +224,11 @@ impl Supervisor {
         Ok(heard)
     }
 
+    /// The supervisor's own process id. Everything that its jobs start is below it.
+    pub fn pid(&self) -> Step<u32> {
+        Ok(self.process()?.pid())
+    }
+
     fn process(&self) -> Step<&SupervisorProcess> {
         self.process.as_ref().ok_or_else(lost)
     }

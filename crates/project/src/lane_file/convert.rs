@@ -55,6 +55,7 @@ pub(super) fn lane(name: &str, spec: &LaneSpec, folder: &Path) -> Checked<Lane> 
             under_test: spec.compare.under_test,
             build: parser.build(&spec.compare.build).map_err(|it| it.under(&["compare"]))?,
             evidence: spec.compare.evidence.clone(),
+            shared: spec.compare.shared.iter().map(Into::into).collect(),
         },
     })
 }
@@ -200,7 +201,11 @@ impl<'a> Parser<'a> {
     fn service(&self, service: Option<&ServiceSpec>) -> Checked<Option<Service>> {
         let convert = |written: &ServiceSpec| {
             let command = self.command_line("command", &written.command)?;
-            Ok(Service { command, ready: self.program("ready", &written.ready)? })
+            Ok(Service {
+                command,
+                ready: self.program("ready", &written.ready)?,
+                is_measured: written.measured.unwrap_or(true),
+            })
         };
         service.map(convert).transpose().map_err(|problem: Problem| problem.under(&["service"]))
     }

@@ -140,6 +140,9 @@ pub struct ServiceSpec {
     /// Succeeds once the server is up. Without it, a connection to `{port}` must succeed.
     #[serde(default)]
     pub ready: Option<Program>,
+    /// False for a dependency such as Redis. Then the variant itself is observed, not the server.
+    #[serde(default)]
+    pub measured: Option<bool>,
 }
 
 /// Either `calls` with `under`, or `statements`.
@@ -173,4 +176,7 @@ pub struct Compare {
     pub build: Option<Program>,
     /// Each side's own `{evidence}`, relative to its root.
     pub evidence: Option<String>,
+    /// Files and folders of the working tree that the old side may use too, relative to the root.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared: Vec<String>,
 }

@@ -37,6 +37,7 @@ impl Revision {
         let root: PathBuf = tree.components().chain(revision.prefix.components()).collect();
         let folder = root.join(&relative);
         let mut lane = Lane { folder: folder.clone(), ..today.clone() };
+        let mut committed_rules = None;
         if overlay.is_none() {
             if !folder.join(LANE_FILE).exists() {
                 return Ok(None);
@@ -44,11 +45,17 @@ impl Revision {
             // The old code is started in its own way, at today's sizes.
             let shown = format!("{:.8}:{}/{LANE_FILE}", revision.commit, relative.display());
             lane = lane_file::read(&today.name, &folder.join(LANE_FILE), Path::new(&shown))?;
+            committed_rules = Some(lane.rules.clone());
             lane.compare = today.compare.clone();
             for (axis, values) in &mut lane.rules.axes {
                 *values = today.rules.axes.get(axis).unwrap_or(values).clone();
             }
         }
-        Ok(Some(Checkout { lane, root, stands_for: Some([tree, revision.repository.top.clone()]) }))
+        Ok(Some(Checkout {
+            lane,
+            root,
+            stands_for: Some([tree, revision.repository.top.clone()]),
+            committed_rules,
+        }))
     }
 }
