@@ -1,13 +1,13 @@
 //! One lane before and after a change: answers and counters exactly, times with an interval.
 
 use evidence_model::{
-    Cell, CellDiff, Change, CounterChange, Format, LaneDiff, Ratio, Record, Rules, Status, Times,
-    Timing, Verdict, grid,
+    Cell, CellDiff, Change, CounterChange, Format, GateResult, GateStatus, LaneDiff, Message,
+    Ratio, Record, Rules, Selection, Status, Times, Timing, Verdict, grid,
 };
 
 use crate::changes::{counter_changes, tracked_counters};
-use crate::comparison;
-use crate::gates::unstable_answer;
+use crate::gates::{self, unstable_answer};
+use crate::{comparison, memory};
 
 /// The default for saved results. The machine drifts between them, which no interval can see.
 pub const UNPAIRED_MARGIN: f64 = 0.10;
@@ -17,52 +17,103 @@ pub struct Terms {
     pub paired: bool,
     pub margin: f64,
     pub strict: bool,
-    pub allow_answer_change: bool,
+    pub allowed: Allowed,
     /// How many comparisons the command makes in all. They share its chance of a false alarm.
     pub among: usize,
 }
 
-/// Both records are judged by `rules`, which are those of the new side.
-pub fn diff(old: &Record, new: &Record, rules: &Rules, terms: Terms) -> LaneDiff {
+/// The changes that the user has said are deliberate.
+#[derive(Clone, Copy, Default)]
+pub struct Allowed {
+    pub answer_change: bool,
+    pub new_counters: bool,
+    pub removed_cells: bool,
+}
+
+/// Both records are judged by `rules`, which are those of the new side. `unmeasured` are cells that
+/// the old lane had and that were not measured, because only today's sizes were.
+pub fn diff(
+    old: &Record,
+    new: &Record,
+    rules: &Rules,
+    unmeasured: &[Cell],
+    terms: Terms,
+) -> LaneDiff {
     let times = match terms.paired {
         true => Times::Paired,
         false if old.provenance.host.id == new.provenance.host.id => Times::Unpaired,
         false => Times::NotComparable,
     };
     let differ = Differ { records: [old, new], rules, terms, times };
-    let (before, after) = (grid::index(&old.cells), grid::index(&new.cells));
-    let present = after.iter().map(|(key, cell)| match before.get(key) {
-        Some(earlier) => {
-            differ.cell([earlier, cell]).unwrap_or_else(|why| in_error(cell, Some(why)))
-        }
-        None if cell.is_ok() => CellDiff::of(cell, Change::Added),
-        None => in_error(cell, cell.error.clone()),
-    });
-    let removed = before.iter().filter(|(key, _)| !after.contains_key(*key));
-    let mut comparisons: Vec<CellDiff> =
-        present.chain(removed.map(|(_, cell)| CellDiff::of(cell, Change::Removed))).collect();
-    comparisons.sort_by_key(|cell| cell.change);
-    let status = match comparisons.first().map(|worst| worst.change) {
-        _ if new.was_interrupted => Status::Interrupted,
-        Some(Change::Error) => Status::Error,
-        Some(Change::Regressed) => Status::Fail,
-        Some(Change::Inconclusive) if terms.strict => Status::Fail,
+    let (mut before, after) = (grid::index(&old.cells), grid::index(&new.cells));
+    let mut comparisons: Vec<CellDiff> = Vec::new();
+    for (key, cell) in &after {
+        comparisons.push(match before.get(key) {
+            Some(earlier) => {
+                differ.cell([earlier, cell]).unwrap_or_else(|why| in_error(cell, Some(why)))
+            }
+            None if cell.is_ok() => CellDiff::of(cell, Change::Added),
+            None => in_error(cell, cell.error.clone()),
+        });
+    }
+    before.extend(grid::index(unmeasured));
+    before.retain(|key, _| !after.contains_key(key));
+    comparisons.extend(removed(before.into_values().collect(), rules, terms.allowed));
+    let of_cell = |cell: &CellDiff| match cell.change {
+        Change::Error => Status::Error,
+        Change::Regressed => Status::Fail,
+        Change::Removed if cell.problem.is_some() => Status::Fail,
+        Change::Inconclusive if terms.strict => Status::Fail,
         _ => Status::Pass,
     };
+    comparisons.sort_by_key(|cell| (std::cmp::Reverse(of_cell(cell)), cell.change));
+    let gates = unpassed_gates(new, rules);
+    let worst =
+        comparisons.iter().map(of_cell).chain([gates::worst_status(&gates, terms.strict)]).max();
     LaneDiff {
         schema: Format::COMPARISON.to_string(),
         lane: new.lane.clone(),
-        status,
+        status: if new.was_interrupted { Status::Interrupted } else { worst.unwrap_or_default() },
         times,
         margin: terms.margin,
         old: old.provenance.clone(),
         new: new.provenance.clone(),
         comparisons,
+        gates,
         sides: None,
     }
 }
 
-fn in_error(cell: &Cell, problem: Option<String>) -> CellDiff {
+/// A cell that is gone may have been the one that got worse, so it has a problem unless its removal
+/// is allowed or only the selection left it out.
+fn removed(cells: Vec<&Cell>, rules: &Rules, allowed: Allowed) -> Vec<CellDiff> {
+    let declared =
+        if cells.is_empty() { Vec::new() } else { grid::cells(rules, &Selection::default()) };
+    let declared = grid::index(&declared);
+    let verdicts = cells.into_iter().map(|cell| {
+        let is_fine =
+            allowed.removed_cells || declared.contains_key(&grid::key(&cell.variant, &cell.params));
+        let problem =
+            "the lane no longer has this cell; if that is deliberate, pass --allow-removed";
+        CellDiff {
+            problem: (!is_fine).then(|| problem.into()),
+            ..CellDiff::of(cell, Change::Removed)
+        }
+    });
+    verdicts.collect()
+}
+
+fn unpassed_gates(new: &Record, rules: &Rules) -> Vec<GateResult> {
+    // A cell that failed is an error by itself, and each gate on it would only say so again.
+    let is_whole = new.cells.iter().all(Cell::is_ok);
+    let mut gates = gates::own(new, rules);
+    gates.retain(|gate| {
+        gate.status > GateStatus::Pass && (is_whole || gate.status != GateStatus::Error)
+    });
+    gates
+}
+
+fn in_error(cell: &Cell, problem: Option<Message>) -> CellDiff {
     CellDiff { problem, ..CellDiff::of(cell, Change::Error) }
 }
 
@@ -75,60 +126,79 @@ struct Differ<'a> {
 }
 
 impl Differ<'_> {
-    fn cell(&self, cells @ [old, new]: [&Cell; 2]) -> Result<CellDiff, String> {
+    fn cell(&self, cells @ [old, new]: [&Cell; 2]) -> Result<CellDiff, Message> {
         for (side, cell) in [("new", new), ("old", old)] {
             if !cell.is_ok() {
-                let why = cell.error.as_deref().unwrap_or("it was not run");
-                return Err(format!("on the {side} side, {why}"));
+                let why = cell.error.clone().unwrap_or("it was not run".into());
+                return Err(why.map(|why| format!("on the {side} side, {why}")));
             }
         }
+        let allowed = self.terms.allowed;
         let answer_changed = self.answer_changed(cells)?;
         let counters = self.counters(cells)?;
-        let disagreement = new.answer_detail.difference.as_ref().filter(|_| self.rules.same_answer);
-        let disagreement =
-            disagreement.map(|how| format!("the answer differs from the first variant's: {how}"));
-        let wrong = new.answer_detail.wrong.clone().or(disagreement);
-        let is_wrong = wrong.is_some() || (answer_changed && !self.terms.allow_answer_change);
+        let peak_bytes =
+            memory::change(cells, self.rules).filter(|_| self.times != Times::NotComparable);
+        let wrong = self.wrong_answer(new);
+        let is_wrong = wrong.is_some() || (answer_changed && !allowed.answer_change);
         let time = self.time(cells).filter(|_| !is_wrong);
+        let mut worse = counters.iter().filter(|change| change.is_worse());
+        let appeared = !allowed.new_counters && worse.clone().any(|change| change.old.is_none());
+        let grew = worse.any(|change| change.old.is_some())
+            || peak_bytes.is_some_and(|[old, new]| new > old);
         let change = match time.as_ref().map(|ratio| ratio.verdict) {
-            _ if is_wrong || counters.iter().any(CounterChange::is_worse) => Change::Regressed,
+            _ if is_wrong || appeared || grew => Change::Regressed,
             Some(Verdict::Slower) => Change::Regressed,
             Some(Verdict::Inconclusive) => Change::Inconclusive,
             Some(Verdict::Faster) => Change::Improved,
-            _ if counters.iter().any(|change| change.old.is_some()) => Change::Improved,
+            _ if peak_bytes.is_some() || counters.iter().any(|it| it.old.is_some()) => {
+                Change::Improved
+            }
             _ if answer_changed || !counters.is_empty() => Change::Changed,
             _ => Change::Unchanged,
         };
-        let problem = wrong.or_else(|| answer_changed.then(|| describe_changed_answer(cells)));
+        let new_counter =
+            "a counter appeared; if it only measures what was there, pass --allow-new-counters";
+        let problem = wrong
+            .or_else(|| answer_changed.then(|| describe_changed_answer(cells)))
+            .or_else(|| appeared.then(|| new_counter.into()));
         let p50_ns = cells.map(|cell| time.as_ref().and(cell.time_ns.as_ref()).map(|it| it.p50));
         Ok(CellDiff {
             problem,
             answer_changed,
             counters,
+            peak_bytes,
             p50_ns,
             time,
             ..CellDiff::of(new, change)
         })
     }
 
-    fn answer_changed(&self, [old, new]: [&Cell; 2]) -> Result<bool, String> {
+    fn wrong_answer(&self, new: &Cell) -> Option<Message> {
+        let disagreement = new.answer_detail.difference.as_ref().filter(|_| self.rules.same_answer);
+        let describe = |how: &str| format!("the answer differs from the first variant's: {how}");
+        new.answer_detail.wrong.clone().or(disagreement.map(|how| how.map(describe)))
+    }
+
+    fn answer_changed(&self, [old, new]: [&Cell; 2]) -> Result<bool, Message> {
         if !self.rules.has_answer(&new.variant) || !old.answer.exists() {
             return Ok(false);
         }
         match unstable_answer(new).or_else(|| unstable_answer(old)) {
-            Some(_) if self.terms.allow_answer_change => Ok(false),
-            Some(finding) => Err(format!("{}, or pass --allow-answer-change", finding.message)),
+            Some(_) if self.terms.allowed.answer_change => Ok(false),
+            Some(finding) => {
+                Err(finding.message.map(|it| format!("{it}, or pass --allow-answer-change")))
+            }
             None => Ok(!old.answer.matches(&new.answer)),
         }
     }
 
-    fn counters(&self, cells @ [old, new]: [&Cell; 2]) -> Result<Vec<CounterChange>, String> {
+    fn counters(&self, cells @ [old, new]: [&Cell; 2]) -> Result<Vec<CounterChange>, Message> {
         let Self { records, rules, .. } = self;
         for gate in rules.gates.values().filter(|it| it.filter.matches(&new.variant, &new.params)) {
             if let Some(reason) = new.absent_counters.get(&gate.metric)
                 && !old.counters.contains_key(&gate.metric)
             {
-                return Err(format!("`{}` is absent on both sides: {reason}", gate.metric));
+                return Err(format!("`{}` is absent on both sides: {reason}", gate.metric).into());
             }
         }
         let metrics = &records[1].metrics;
@@ -141,7 +211,7 @@ impl Differ<'_> {
         };
         if let Some(change) = changes.iter().find(|it| is_unstable(&it.counter) && it.old.is_some())
         {
-            return Err(format!("`{}` has become unstable between repeats", change.counter));
+            return Err(format!("`{}` has become unstable between repeats", change.counter).into());
         }
         changes.retain(|change| !is_unstable(&change.counter));
         Ok(changes)
@@ -158,8 +228,10 @@ impl Differ<'_> {
     }
 }
 
-fn describe_changed_answer([old, new]: [&Cell; 2]) -> String {
-    let how =
-        new.answer_detail.from_old.clone().or_else(|| new.answer.difference_in_length(&old.answer));
-    format!("the answer changed{}", how.map(|how| format!(": {how}")).unwrap_or_default())
+fn describe_changed_answer([old, new]: [&Cell; 2]) -> Message {
+    let in_length = || new.answer.difference_in_length(&old.answer).map(Message::from);
+    match new.answer_detail.from_old.clone().or_else(in_length) {
+        Some(how) => how.map(|how| format!("the answer changed: {how}")),
+        None => "the answer changed".into(),
+    }
 }

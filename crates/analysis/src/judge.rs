@@ -2,7 +2,7 @@
 
 use evidence_model::{
     ACCEPTED_COUNTS, Accepted, Cell, Finding, GateResult, GateStatus, Record, Rules, Status,
-    Verdicts,
+    Verdicts, WarningKind,
 };
 
 use crate::{comparison, gates, slope, warnings};
@@ -14,6 +14,9 @@ pub struct Policy {
     pub strict: bool,
     /// It is an error if every gate was skipped, so that a `check` cannot pass without checking.
     pub needs_a_verdict: bool,
+    /// Output that changes between repeats gets a note instead of an error. That suits commands
+    /// that are only being timed against each other.
+    pub allows_unstable_answers: bool,
 }
 
 pub fn judge(
@@ -24,11 +27,14 @@ pub fn judge(
 ) -> Verdicts {
     let slopes = slope::all(record, rules);
     let mut verdicts = Verdicts {
-        gates: gates::all(record, rules, accepted),
+        gates: gates::all(record, rules, accepted, policy.allows_unstable_answers),
         warnings: warnings::of(record, rules, &slopes, accepted.is_some()),
         slopes,
         ..Verdicts::default()
     };
+    if !policy.allows_unstable_answers {
+        verdicts.warnings.retain(|warning| warning.kind != WarningKind::UnstableAnswer);
+    }
     if let Some(timing) = record.timing.filter(|_| !verdicts.answers_differ()) {
         verdicts.comparisons = comparison::all(&record.cells, timing);
         verdicts.table_comparisons = comparison::for_tables(record, rules);
@@ -61,17 +67,11 @@ pub fn orphaned(lane: &str) -> Verdicts {
 }
 
 fn status(record: &Record, gates: &[GateResult], strict: bool) -> Status {
-    let of_gate = |gate: &GateResult| match gate.status {
-        GateStatus::Error => Status::Error,
-        GateStatus::Fail => Status::Fail,
-        GateStatus::Inconclusive if strict => Status::Fail,
-        _ => Status::Pass,
-    };
     if record.was_interrupted {
         Status::Interrupted
     } else if !record.cells.iter().all(Cell::is_ok) {
         Status::Error
     } else {
-        gates.iter().map(of_gate).max().unwrap_or_default()
+        gates::worst_status(gates, strict)
     }
 }

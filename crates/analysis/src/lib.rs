@@ -9,6 +9,7 @@ mod gates;
 pub mod interval;
 mod judge;
 mod label_changes;
+mod memory;
 pub mod names;
 mod saved;
 pub mod slope;

@@ -14,7 +14,8 @@ pub fn summarise_cells(cells: &mut [Cell], timing: Option<Timing>) {
     let confidence = timing.map_or(Confidence::SINGLE, |timing| Confidence::jointly(1, timing));
     for cell in cells {
         cell.time_ns = summarise(cell, confidence);
-        cell.peak_rss_bytes = cell.runs.iter().filter_map(|run| run.peak_rss_bytes).max();
+        let timed_peaks = cell.runs.iter().filter_map(|run| run.peak_rss_bytes);
+        cell.peak_rss_bytes = timed_peaks.chain(cell.counted_peaks_bytes.iter().copied()).max();
     }
 }
 

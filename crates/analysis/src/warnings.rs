@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use evidence_model::grid::{key, points};
 use evidence_model::words::{cell_name, exponent, some_of};
-use evidence_model::{Cell, Growth, Record, Rules, Slope, Warning, WarningKind as Kind};
+use evidence_model::{
+    Cell, Growth, Message, Record, Rules, ServiceRole, Slope, Warning, WarningKind as Kind,
+};
 use itertools::Itertools;
 
 pub(crate) fn of(
@@ -14,10 +16,10 @@ pub(crate) fn of(
     has_accepted: bool,
 ) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    let mut about = |kind, cells: Vec<&Cell>, message: &str| {
+    let mut about = |kind, cells: Vec<&Cell>, message: Message| {
         if !cells.is_empty() {
             let names = some_of(cells.iter().map(|cell| cell.name()), 2);
-            warnings.push(Warning { kind, message: format!("{message} ({names})") });
+            warnings.push(Warning { kind, message: message.map(|it| format!("{it} ({names})")) });
         }
     };
     let those =
@@ -25,21 +27,34 @@ pub(crate) fn of(
 
     let batched =
         "Operations too short for the clock were timed in batches, so p95 is not a latency";
-    about(Kind::Batched, those(&|cell| cell.batch.is_some()), batched);
+    about(Kind::Batched, those(&|cell| cell.batch.is_some()), batched.into());
     let few = those(&|cell| cell.time_ns.as_ref().is_some_and(|time| time.p95_is_max));
-    about(Kind::FewSamples, few, "A p95 from fewer than 20 samples is only the maximum");
+    about(Kind::FewSamples, few, "A p95 from fewer than 20 samples is only the maximum".into());
     let unstable = those(&|cell| cell.answer_detail.unstable.is_some());
-    about(Kind::UnstableAnswer, unstable, "The answer changes from one repeat to the next");
+    about(Kind::UnstableAnswer, unstable, "The answer changes from one repeat to the next".into());
     if rules.same_answer && !has_accepted {
         let message = "The answer is unchecked: it was compared with nothing";
-        about(Kind::UncheckedAnswer, answering_alone(record), message);
+        about(Kind::UncheckedAnswer, answering_alone(record), message.into());
     }
     if !rules.same_answer {
         let differing = those(&|cell| cell.answer_detail.difference.is_some());
         let first = differing.first().and_then(|cell| cell.answer_detail.difference.clone());
-        let message =
-            format!("The output differs from the first variant's: {}", first.unwrap_or_default());
-        about(Kind::AnswersDiffer, differing, &message);
+        let message = first
+            .unwrap_or_default()
+            .map(|how| format!("The output differs from the first variant's: {how}"));
+        about(Kind::AnswersDiffer, differing, message);
+    }
+    for (role, message) in [
+        (
+            ServiceRole::Measured,
+            "Memory and observed counters are the service's, and times are its client's; if the service is only a dependency, set `measured = false` on it",
+        ),
+        (
+            ServiceRole::Dependency,
+            "Every figure is the variant's own, since the service has `measured = false`",
+        ),
+    ] {
+        about(Kind::WhoseFigures, those(&|cell| cell.service == Some(role)), message.into());
     }
     let mut by_message: BTreeMap<String, (Kind, Vec<&Cell>)> = BTreeMap::new();
     for cell in &record.cells {
@@ -58,7 +73,7 @@ pub(crate) fn of(
             }
         }
     }
-    by_message.into_iter().for_each(|(message, (kind, cells))| about(kind, cells, &message));
+    by_message.into_iter().for_each(|(message, (kind, cells))| about(kind, cells, message.into()));
     warnings.extend(time_outgrows_work(record, slopes));
     warnings
 }
@@ -94,6 +109,6 @@ fn time_outgrows_work(record: &Record, slopes: &[Slope]) -> Option<Warning> {
         kind: Kind::TimeOutgrowsWork,
         message: format!(
             "The counted work is linear but the time is not, as when data outgrows a cache ({names})"
-        ),
+        ).into(),
     })
 }

@@ -15,7 +15,8 @@ Exit codes:
 
 pub fn code(outcome: Result<Status>) -> ExitCode {
     if let Err(error) = &outcome {
-        eprintln!("{} {error}", console::style("error:").for_stderr().red().bold());
+        let message = crate::github::defuse(error.to_string());
+        eprintln!("{} {message}", console::style("error:").for_stderr().red().bold());
     }
     ExitCode::from(outcome.map_or_else(|error| of_error(&error), of_status))
 }

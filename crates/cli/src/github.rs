@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use evidence_model::lane::Lane;
-use evidence_model::{GateStatus, LaneResult};
+use evidence_model::{Audience, GateStatus, LaneResult};
 use evidence_report::{markdown, verdict};
 
 /// GitHub drops a step summary over 1 MiB.
@@ -15,7 +15,8 @@ fn is_active() -> bool {
     std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-/// The runner obeys a line that starts with `::`, so a program's output must not produce one.
+/// The runner obeys a line that starts with `::`, and `##[` anywhere in a line, on stdout and on
+/// stderr. A program's output or a name must not produce either.
 pub fn defuse(text: String) -> String {
     let defused = |line: &str| {
         if line.trim_start().starts_with("::") { format!("| {line}") } else { line.into() }
@@ -54,7 +55,11 @@ pub fn publish(result: &LaneResult, file: Option<&Lane>) -> String {
     let mut commands = String::new();
     for gate in result.verdicts.gates.iter().filter(|gate| gate.status > GateStatus::Pass) {
         let level = if gate.status == GateStatus::Inconclusive { "warning" } else { "error" };
-        let message = format!("{}\n{}", gate.rule, verdict::finding_lines(gate).join("\n"));
+        let message = format!(
+            "{}\n{}",
+            gate.rule,
+            verdict::finding_lines(gate, Audience::Terminal).join("\n")
+        );
         commands += &command(
             level,
             place(file, &gate.name),
@@ -62,7 +67,7 @@ pub fn publish(result: &LaneResult, file: Option<&Lane>) -> String {
             &message,
         );
     }
-    for (cells, error) in verdict::errors(result) {
+    for (cells, error) in verdict::errors(result, Audience::Terminal) {
         commands +=
             &command("error", place(file, ""), &format!("{}: {cells}", result.record.lane), error);
     }

@@ -122,7 +122,7 @@ pub struct TimingOptions {
 
 impl TimingOptions {
     pub fn policy(&self) -> Policy {
-        Policy { strict: self.strict, needs_a_verdict: false }
+        Policy { strict: self.strict, ..Policy::default() }
     }
 
     pub fn effort(&self) -> Effort {

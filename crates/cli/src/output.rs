@@ -60,7 +60,9 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn json_line(content: &impl serde::Serialize) -> Result<()> {
-    print(&(serde_json::to_string(content).map_err(std::io::Error::from)? + "\n"))
+    let line = serde_json::to_string(content).map_err(std::io::Error::from)?;
+    // The escape means the same in JSON, but GitHub's runner cannot take it for a command.
+    print(&(line.replace("##[", "##\\u005b") + "\n"))
 }
 
 /// Text for people: on stdout, unless that carries data.

@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use evidence_harness::protocol::Encoded;
+use evidence_model::Message;
 use evidence_model::words::count;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -70,7 +71,7 @@ impl Answer {
         self.head.shrink_to_fit();
     }
 
-    pub fn difference_from(&self, expected: &Self) -> Option<String> {
+    pub fn difference_from(&self, expected: &Self) -> Option<Message> {
         let at = self.head.iter().zip(&expected.head).position(|(a, b)| a != b);
         let hashes_differ = self.hash.zip(expected.hash).is_some_and(|(a, b)| a != b);
         if at.is_none() && !hashes_differ && self.length == expected.length {
@@ -80,9 +81,9 @@ impl Answer {
         let one_ends = self.length.min(expected.length) == shared as u64;
         let Some(at) = at.or(one_ends.then_some(shared)) else {
             let [shared, ours, theirs] = [shared as u64, self.length, expected.length].map(count);
-            return Some(format!(
-                "past the first {shared} bytes, in {ours} bytes against {theirs}"
-            ));
+            return Some(
+                format!("past the first {shared} bytes, in {ours} bytes against {theirs}").into(),
+            );
         };
         let line = self.head[..at].iter().filter(|byte| **byte == b'\n').count() + 1;
         let line_start =
@@ -90,10 +91,8 @@ impl Answer {
         let [ours, theirs] = [self, expected].map(|answer| answer.excerpt(line_start, at));
         let reordered = self.words().is_some_and(|words| Some(words) == expected.words());
         let kind = if reordered { "the same items in another order: " } else { "" };
-        Some(format!(
-            "{kind}line {line}, byte {} has {ours} instead of {theirs}",
-            at - line_start + 1
-        ))
+        let place = format!("{kind}line {line}, byte {}", at - line_start + 1);
+        Some(Message::quoting(place.clone(), format!("{place} has {ours} instead of {theirs}")))
     }
 
     /// The length and sorted words of an answer that was kept whole.
@@ -139,13 +138,13 @@ pub(crate) fn fingerprint(answers: &[Answer]) -> evidence_model::Answer {
 }
 
 /// The first difference between two cells' answers.
-pub(crate) fn first_difference(given: &[Answer], expected: &[Answer]) -> Option<String> {
+pub(crate) fn first_difference(given: &[Answer], expected: &[Answer]) -> Option<Message> {
     if given.len() != expected.len() {
-        return Some(format!("it has {} inputs instead of {}", given.len(), expected.len()));
+        return Some(format!("it has {} inputs instead of {}", given.len(), expected.len()).into());
     }
     given.iter().zip(expected).enumerate().find_map(|(input, (ours, theirs))| {
         let how = ours.difference_from(theirs)?;
-        Some(if given.len() > 1 { format!("input {input}, {how}") } else { how })
+        Some(if given.len() > 1 { how.map(|how| format!("input {input}, {how}")) } else { how })
     })
 }
 
@@ -170,6 +169,7 @@ fn canonical(data: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use evidence_model::Audience;
 
     fn text(text: &str) -> Answer {
         Answer::decode(Encoded::Text(text.into())).unwrap()
@@ -184,7 +184,8 @@ mod tests {
 
     #[test]
     fn names_the_first_difference() {
-        let differ = |a, b| text(a).difference_from(&text(b)).unwrap();
+        let differ =
+            |a, b| text(a).difference_from(&text(b)).unwrap().to(Audience::Terminal).to_string();
         assert_eq!(differ("a\nbx\nc", "a\nby\nd"), r"line 2, byte 2 has `bx\n` instead of `by\n`");
         assert_eq!(
             differ("a\n", "a\nb"),

@@ -7,7 +7,7 @@ use evidence_process::{Fault, Job, Role, Step, Supervisor};
 
 use crate::answer::Answer;
 use crate::context::CellContext;
-use crate::instrument::{self, Instrument, Part, Readings, Supervisors};
+use crate::instrument::{self, Instrument, MemorySampler, Part, Readings, Supervisors};
 use crate::launch::{Edge, Launch, Pass};
 use crate::service::RunningService;
 use crate::subject::{self, Block, Sample, Subject};
@@ -30,6 +30,9 @@ pub(crate) struct RunningCell {
     prepare: Option<(Supervisor, Job)>,
     service: Option<RunningService>,
     instruments: Vec<Box<dyn Instrument>>,
+    /// Started at the first edge, which is when the supervisors are known.
+    memory: Option<MemorySampler>,
+    measures_service: bool,
     timeout: Duration,
 }
 
@@ -49,7 +52,15 @@ impl RunningCell {
         let prepare = context.hook(&variant.prepare)?.map(|job| Launch::of(job).supervise());
         let prepare = prepare.transpose()?;
         let subject = subject::start(context, pass, &mut |launch| attach(Part::Subject, launch))?;
-        Ok(Self { subject, prepare, service, instruments, timeout: variant.timeout })
+        Ok(Self {
+            subject,
+            prepare,
+            service,
+            instruments,
+            memory: None,
+            measures_service: variant.measures_its_service(),
+            timeout: variant.timeout,
+        })
     }
 
     pub fn inputs(&self) -> usize {
@@ -68,12 +79,16 @@ impl RunningCell {
         self.blaming_service(output).map(drop)
     }
 
-    pub fn count(&mut self, input: usize) -> Step<Counted> {
+    /// `with_memory` starts sampling the memory of the measured processes, if that is not on yet.
+    pub fn count(&mut self, input: usize, with_memory: bool) -> Step<Counted> {
         self.prepare()?;
-        let Self { subject, service, instruments, .. } = self;
+        let Self { subject, service, instruments, memory, measures_service, .. } = self;
         let output = subject.count(input, &mut |edge, subject| {
             let service = service.as_mut().map(|service| &mut service.supervisor);
             let mut supervisors = Supervisors { subject, service };
+            if with_memory && memory.is_none() {
+                *memory = Some(MemorySampler::start(&supervisors, *measures_service)?);
+            }
             instruments.iter_mut().try_for_each(|instrument| match edge {
                 Edge::Begin => instrument.begin(&mut supervisors),
                 Edge::End => instrument.end(&mut supervisors),
@@ -94,6 +109,10 @@ impl RunningCell {
             let timed = self.subject.time(Block { inputs, prove, ..block });
             samples.extend(self.blaming_service(timed)?);
         }
+        if self.measures_service {
+            // These are the client's, and would pass a gate whatever the service does.
+            samples.iter_mut().for_each(|sample: &mut Sample| sample.processor_ns = None);
+        }
         Ok(samples)
     }
 
@@ -101,9 +120,12 @@ impl RunningCell {
         self.prepare.is_none() && self.subject.can_batch()
     }
 
-    /// Ends its programs, and returns the subject's peak memory in bytes.
-    pub fn finish(self) -> Step<u64> {
-        self.subject.finish()
+    /// Ends its programs, and returns the peak memory of the measured ones in bytes. A service's
+    /// is known only in the counting pass.
+    pub fn finish(self) -> Step<Option<u64>> {
+        let of_tree = self.memory.and_then(MemorySampler::finish);
+        let of_subject = Some(self.subject.finish()?).filter(|_| !self.measures_service);
+        Ok(of_tree.max(of_subject))
     }
 
     fn prepare(&mut self) -> Step<()> {

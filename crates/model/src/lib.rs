@@ -8,6 +8,7 @@ mod error;
 pub mod formula;
 pub mod grid;
 pub mod lane;
+mod message;
 pub mod metric;
 pub mod power_law;
 mod problem;
@@ -20,6 +21,7 @@ mod verdict;
 pub mod words;
 
 pub use error::{Error, Result};
+pub use message::{Audience, Message};
 pub use problem::{Checked, Problem, require};
 pub use record::*;
 pub use rules::{Rules, Selection};

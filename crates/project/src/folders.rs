@@ -51,6 +51,12 @@ impl Project {
         is_there(&path).then(|| store::only(store::load_all(&path)?, &path)).transpose()
     }
 
+    /// The same for `--accept`, which also mends a merge conflict.
+    pub fn accepted_to_replace(&self, lane: &str) -> Result<Option<Accepted>> {
+        let path = self.counts_file(lane);
+        if is_there(&path) { store::load_counts_to_replace(&path) } else { Ok(None) }
+    }
+
     /// The names that have accepted counts but no lane, as after a lane was renamed.
     pub fn orphaned_counts(&self) -> Result<Vec<String>> {
         let folder = self.root.join("results");

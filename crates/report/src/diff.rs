@@ -3,21 +3,22 @@
 use evidence_model::metric::Figure;
 use evidence_model::rules::Contrast;
 use evidence_model::words::{self, name_of, plural};
-use evidence_model::{CellDiff, Change, LaneDiff, Provenance, Ratio, Times};
+use evidence_model::{Audience, CellDiff, Change, LaneDiff, Provenance, Ratio, Times};
 use itertools::Itertools;
 
 use crate::tables::Scale;
 use crate::text_table::{TextColumn, TextTable};
 use crate::{markdown, ratio_text, terminal, verdict};
 
-/// Such as `1 regressed, 7 unchanged`.
-pub fn tally<'a>(diffs: impl IntoIterator<Item = &'a LaneDiff>) -> String {
-    let changes =
-        diffs.into_iter().flat_map(|diff| &diff.comparisons).map(|cell| cell.change).sorted();
-    changes
-        .dedup_with_count()
-        .map(|(cells, change)| format!("{cells} {}", name_of(&change)))
-        .join(", ")
+/// Such as `1 regressed, 7 unchanged, 1 gate failed`.
+pub fn tally<'a>(diffs: impl IntoIterator<Item = &'a LaneDiff> + Clone) -> String {
+    let cells = diffs.clone().into_iter().flat_map(|diff| &diff.comparisons);
+    let changes = cells.map(|cell| cell.change).sorted().dedup_with_count();
+    let gates = diffs.into_iter().flat_map(|diff| &diff.gates).map(|gate| gate.status);
+    let gates = gates.sorted().rev().dedup_with_count();
+    let gates = gates
+        .map(|(count, status)| format!("{} {}", plural(count, "gate"), verdict::outcome(status)));
+    changes.map(|(cells, change)| format!("{cells} {}", name_of(&change))).chain(gates).join(", ")
 }
 
 fn method(diff: &LaneDiff) -> String {
@@ -30,7 +31,7 @@ fn method(diff: &LaneDiff) -> String {
             "Times are unpaired, so the machine may have drifted; a change within {margin} counts as none."
         ),
         Times::NotComparable => {
-            "Times are not comparable: the results come from different hosts.".into()
+            "Times and memory are not comparable: the results come from different hosts.".into()
         }
     };
     format!("{} → {}. {times}", side(&diff.old), side(&diff.new))
@@ -56,8 +57,8 @@ fn table(cells: &[&CellDiff]) -> TextTable {
     table
 }
 
-/// What happened to answers and counters, as indented lines. One error often befalls many cells.
-fn details(cells: &[&CellDiff]) -> String {
+/// What happened to answers, counters and memory, as indented lines. One error often befalls many cells.
+fn details(cells: &[&CellDiff], audience: Audience) -> String {
     let lines = |cell: &CellDiff| {
         let counters = cell.counters.iter().flat_map(|change| {
             [change.describe()]
@@ -66,8 +67,12 @@ fn details(cells: &[&CellDiff]) -> String {
         });
         cell.problem
             .iter()
-            .flat_map(|it| it.lines().map(String::from))
+            .flat_map(|it| it.to(audience).lines().map(String::from))
             .chain(counters)
+            .chain(cell.peak_bytes.map(|peaks| {
+                let [old, new] = peaks.map(|bytes| words::bytes(bytes as f64));
+                format!("{} went from {old} to {new}", Figure::PeakMemory.name())
+            }))
             .map(|line| format!("  {line}\n"))
             .join("")
     };
@@ -83,8 +88,14 @@ fn details(cells: &[&CellDiff]) -> String {
 pub fn for_terminal(diff: &LaneDiff) -> String {
     let cells = diff.comparisons.iter().collect_vec();
     let table = TextTable { name: diff.lane.clone(), notes: vec![method(diff)], ..table(&cells) };
-    let details = terminal::paragraph(&details(&cells), 0);
-    format!("{}\n{details}{}", terminal::table(&table), if details.is_empty() { "" } else { "\n" })
+    let details = terminal::paragraph(&details(&cells, Audience::Terminal), 0);
+    let findings = details + &terminal::gates(&diff.gates);
+    format!(
+        "{}\n{}{}",
+        terminal::table(&table),
+        findings.trim_start_matches('\n'),
+        if findings.is_empty() { "" } else { "\n" }
+    )
 }
 
 /// Every cell in one table with its caption, for a document.
@@ -100,6 +111,7 @@ pub fn for_pull_request(diff: &LaneDiff) -> String {
     let is_quiet = |cell: &&CellDiff| {
         matches!(cell.change, Change::Unchanged | Change::Inconclusive)
             && cell.counters.is_empty()
+            && cell.peak_bytes.is_none()
             && !cell.answer_changed
     };
     let (quiet, notable): (Vec<_>, Vec<_>) = diff.comparisons.iter().partition(is_quiet);
@@ -112,10 +124,13 @@ pub fn for_pull_request(diff: &LaneDiff) -> String {
     if !notable.is_empty() {
         parts.push(markdown::table(&table(&notable)));
         parts.extend(
-            Some(details(&notable))
+            Some(details(&notable, Audience::File))
                 .filter(|text| !text.is_empty())
                 .map(|text| markdown::fenced(&text)),
         );
+    }
+    if !diff.gates.is_empty() {
+        parts.push(markdown::findings(&diff.gates).trim_start().into());
     }
     if !quiet.is_empty() {
         let (summary, rows) = (plural(quiet.len(), "cell"), markdown::table(&table(&quiet)));

@@ -1,5 +1,6 @@
 //! Formats for other programs.
 
+use evidence_model::Audience;
 use evidence_model::words::name_of;
 use evidence_model::{Cell, GateStatus, LaneResult, Status};
 use itertools::Itertools;
@@ -96,10 +97,10 @@ pub fn junit(results: &[LaneResult]) -> String {
                 &gate.name,
                 status,
                 &format!("{}: {}", name_of(&gate.status), gate.rule),
-                &verdict::finding_lines(gate).join("\n"),
+                &verdict::finding_lines(gate, Audience::File).join("\n"),
             );
         }
-        for (cells, why) in verdict::errors(result) {
+        for (cells, why) in verdict::errors(result, Audience::File) {
             add(&cells, error(), "not measured", why);
         }
         if result.verdicts.status == Status::Interrupted {

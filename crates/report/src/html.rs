@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use evidence_model::Audience;
 use evidence_model::words::{self, name_of};
 use evidence_model::{GateResult, GateStatus, LaneResult, grid};
 use itertools::Itertools;
@@ -61,7 +62,7 @@ fn lane(result: &LaneResult) -> Markup {
         h2 { (result.record.lane) }
         p.faint { (verdict::caption(result)) }
         @if !notable.is_empty() { (gate_list(notable)) }
-        @for (cells, error) in verdict::errors(result) { .card { .gate.error { b { "error" } span { (cells) } pre { (error) } } } }
+        @for (cells, error) in verdict::errors(result, Audience::File) { .card { .gate.error { b { "error" } span { (cells) } pre { (error) } } } }
         @if !passed.is_empty() {
             details open[passed.len() <= 6] { summary { "Gates that passed or were skipped (" (passed.len()) ")" } (gate_list(passed)) }
         }
@@ -84,7 +85,7 @@ fn gate_list(gates: Vec<&GateResult>) -> Markup {
         div class={ "gate " (name_of(&gate.status)) } {
             b { (name_of(&gate.status)) }
             span { (gate.name) " " code { (gate.rule) } }
-            @if !gate.findings.is_empty() { pre { (verdict::finding_lines(gate).join("\n")) } }
+            @if !gate.findings.is_empty() { pre { (verdict::finding_lines(gate, Audience::File).join("\n")) } }
         }
     } } }
 }

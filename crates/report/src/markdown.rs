@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use evidence_model::LaneResult;
+use evidence_model::Audience;
 use evidence_model::words::name_of;
+use evidence_model::{GateResult, LaneResult};
 use itertools::Itertools;
 
 use crate::text_table::{TextColumn, TextTable};
@@ -67,6 +68,15 @@ pub fn caption(result: &LaneResult) -> String {
     format!("<sub>{}</sub>\n", escape(&verdict::caption(result)))
 }
 
+/// What each gate found, each in a block that starts with an empty line.
+pub(crate) fn findings(gates: &[GateResult]) -> String {
+    let blocks = gates.iter().filter(|gate| !gate.findings.is_empty()).map(|gate| {
+        let lines = fenced(&verdict::finding_lines(gate, Audience::File).join("\n"));
+        format!("\n**{}**: {}\n\n{lines}", name_of(&gate.status), escape(&gate.name))
+    });
+    blocks.collect()
+}
+
 /// The whole result: verdict, gates, tables and warnings.
 pub fn report(result: &LaneResult) -> String {
     let mut text = format!(
@@ -87,12 +97,8 @@ pub fn report(result: &LaneResult) -> String {
         ];
         let _ = write!(text, "\n{}", table(&TextTable { columns, ..TextTable::default() }));
     }
-    for gate in gates.iter().filter(|gate| !gate.findings.is_empty()) {
-        let findings = fenced(&verdict::finding_lines(gate).join("\n"));
-        let _ =
-            write!(text, "\n**{}**: {}\n\n{findings}", name_of(&gate.status), escape(&gate.name));
-    }
-    for (cells, error) in verdict::errors(result) {
+    text += &findings(gates);
+    for (cells, error) in verdict::errors(result, Audience::File) {
         let _ = write!(text, "\n**error**: {}\n\n{}", escape(&cells), fenced(error));
     }
     for each in tables::all(result) {

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use console::{StyledObject, measure_text_width, style};
+use evidence_model::Audience;
 use evidence_model::words::{name_of, plural};
-use evidence_model::{GateStatus, LaneResult, Status};
+use evidence_model::{GateResult, GateStatus, LaneResult, Status};
 use itertools::Itertools;
 
 use crate::plain::plain;
@@ -89,11 +90,15 @@ pub fn lane(result: &LaneResult, shown: &[TextTable]) -> String {
 
 /// Gates, errors and warnings.
 pub fn judgement(result: &LaneResult) -> String {
+    gates(&result.verdicts.gates) + &errors_and_notes(result)
+}
+
+pub(crate) fn gates(gates: &[GateResult]) -> String {
     let mut text = String::new();
-    if !result.verdicts.gates.is_empty() {
+    if !gates.is_empty() {
         let _ = write!(text, "\n{}\n", style("gates").bold());
     }
-    for gate in &result.verdicts.gates {
+    for gate in gates {
         let word = format!("{:7}", name_of(&gate.status));
         let title = if gate.name == gate.rule {
             gate.name.clone()
@@ -107,14 +112,19 @@ pub fn judgement(result: &LaneResult) -> String {
             tint(word, gate.status),
             paragraph(&title, indent).trim_start()
         );
-        let mut lines = verdict::finding_lines(gate);
+        let mut lines = verdict::finding_lines(gate, Audience::Terminal);
         if lines.len() > MOST_LINES {
             lines.truncate(MOST_LINES);
             lines.push("and more, which --json shows".into());
         }
         text.extend(lines.iter().map(|line| paragraph(line, 12)));
     }
-    let errors = verdict::errors(result);
+    text
+}
+
+fn errors_and_notes(result: &LaneResult) -> String {
+    let mut text = String::new();
+    let errors = verdict::errors(result, Audience::Terminal);
     for (cells, error) in errors.iter().take(MOST_ERRORS) {
         let _ = write!(
             text,
@@ -135,7 +145,7 @@ pub fn judgement(result: &LaneResult) -> String {
         .verdicts
         .warnings
         .iter()
-        .map(|it| paragraph(&format!("note: {}", it.message), 0))
+        .map(|it| paragraph(&format!("note: {}", it.message.to(Audience::Terminal)), 0))
         .join("");
     if warnings.is_empty() { text } else { format!("{text}\n{}", dimmed(&warnings)) }
 }

@@ -1,13 +1,24 @@
 //! A result's verdict and origin in words.
 
 use evidence_model::words::{count, name_of, plural, some_of};
-use evidence_model::{Cell, CellStatus, GateResult, GateStatus, LaneResult, Status};
+use evidence_model::{Audience, Cell, CellStatus, GateResult, GateStatus, LaneResult, Status};
 use indexmap::IndexMap;
 use itertools::{Itertools, MinMaxResult};
 
 /// `PASS`, `FAIL`, `ERROR` or `INTERRUPTED`.
 pub fn word(status: Status) -> String {
     name_of(&status).to_uppercase()
+}
+
+/// What became of a gate, as in `1 gate failed`.
+pub(crate) fn outcome(status: GateStatus) -> &'static str {
+    match status {
+        GateStatus::Pass => "passed",
+        GateStatus::Fail => "failed",
+        GateStatus::Error => "in error",
+        GateStatus::Inconclusive => "inconclusive",
+        GateStatus::Skipped => "skipped",
+    }
 }
 
 /// Such as `3 gates passed, 1 failed, 1 skipped`.
@@ -23,17 +34,11 @@ pub fn tally<'a>(results: impl IntoIterator<Item = &'a LaneResult> + Clone) -> S
         0 => "no gates".into(),
         _ => format!("{} passed", plural(with(GateStatus::Pass), "gate")),
     }];
-    let others = [
-        (GateStatus::Fail, "failed"),
-        (GateStatus::Error, "in error"),
-        (GateStatus::Inconclusive, "inconclusive"),
-        (GateStatus::Skipped, "skipped"),
-    ];
+    let others =
+        [GateStatus::Fail, GateStatus::Error, GateStatus::Inconclusive, GateStatus::Skipped];
+    let present = others.into_iter().filter(|status| with(*status) > 0);
     parts.extend(
-        others
-            .into_iter()
-            .filter(|it| with(it.0) > 0)
-            .map(|(status, word)| format!("{} {word}", count(with(status) as u64))),
+        present.map(|status| format!("{} {}", count(with(status) as u64), outcome(status))),
     );
     if let missing @ 1.. =
         results.into_iter().flat_map(|it| &it.record.cells).filter(|it| !it.is_ok()).count()
@@ -63,11 +68,11 @@ pub fn caption(result: &LaneResult) -> String {
 }
 
 /// Each distinct error, with the cells that it befell.
-pub fn errors(result: &LaneResult) -> Vec<(String, &str)> {
+pub fn errors(result: &LaneResult, audience: Audience) -> Vec<(String, &str)> {
     let mut befallen: IndexMap<&str, Vec<&Cell>> = IndexMap::new();
     for cell in result.record.cells.iter().filter(|cell| cell.status != CellStatus::Ok) {
         if let Some(error) = &cell.error {
-            befallen.entry(error).or_default().push(cell);
+            befallen.entry(error.to(audience)).or_default().push(cell);
         }
     }
     let cells = befallen
@@ -83,9 +88,9 @@ pub fn errors(result: &LaneResult) -> Vec<(String, &str)> {
 }
 
 /// A gate's findings as lines, with what lies behind each indented below it.
-pub fn finding_lines(gate: &GateResult) -> Vec<String> {
+pub fn finding_lines(gate: &GateResult, audience: Audience) -> Vec<String> {
     let lines = gate.findings.iter().flat_map(|finding| {
-        [finding.headline()]
+        [finding.headline().to(audience).to_string()]
             .into_iter()
             .chain(finding.behind.iter().map(|line| format!("  {line}")))
     });

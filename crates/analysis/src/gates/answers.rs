@@ -7,8 +7,15 @@ use itertools::Itertools;
 use super::findings::{conclude, unmeasured, unstable_answer};
 
 /// None where the lane has nothing to compare, whatever is selected.
-pub(super) fn judge(record: &Record, rules: &Rules) -> Option<GateResult> {
+pub(super) fn judge(record: &Record, rules: &Rules, allows_unstable: bool) -> Option<GateResult> {
     let mut findings = findings(record, rules);
+    // Neither accepted counts nor `compare` could hold such an answer, even if no other variant
+    // has to agree with it.
+    let answering =
+        record.cells.iter().filter(|it| !allows_unstable && rules.has_answer(&it.variant));
+    findings.extend(answering.filter_map(unstable_answer));
+    findings =
+        findings.into_iter().unique_by(|it| (it.cell.clone(), it.message.to_string())).collect();
     if findings.is_empty() {
         let answering = rules.variants.keys().filter(|name| rules.has_answer(name)).count();
         if record.selection.is_whole() || !rules.same_answer || answering < 2 {
@@ -29,7 +36,7 @@ fn findings(record: &Record, rules: &Rules) -> Vec<Finding> {
     let mut findings = Vec::new();
     for cell in record.cells.iter().filter(answers) {
         match &cell.answer_detail.wrong {
-            Some(how) => findings.push(Finding::new(GateStatus::Fail, cell.name(), how)),
+            Some(how) => findings.push(Finding::new(GateStatus::Fail, cell.name(), how.clone())),
             None if cell.answer_detail.has_reference => findings.push(Finding::pass()),
             None => {}
         }
@@ -56,8 +63,10 @@ fn compare(first: &Cell, cell: &Cell) -> Finding {
     if first.answer.matches(&cell.answer) {
         return Finding::pass();
     }
-    let how = cell.answer_detail.difference.as_ref().map(|how| format!(": {how}"));
-    let message =
-        format!("the answer differs from that of {}{}", first.variant, how.unwrap_or_default());
+    let what = format!("the answer differs from that of {}", first.variant);
+    let message = match &cell.answer_detail.difference {
+        Some(how) => how.map(|how| format!("{what}: {how}")),
+        None => what.into(),
+    };
     Finding::new(GateStatus::Fail, cell.name(), message)
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use evidence_model::{Cell, CellStatus, Finding, GateResult, GateStatus};
+use evidence_model::{Cell, CellStatus, Finding, GateResult, GateStatus, Status};
 
 const MAX_FINDINGS: usize = 20;
 pub(super) const LEFT_OUT: &str = "the selection leaves out its cells";
@@ -25,6 +25,17 @@ pub(crate) fn conclude(name: &str, rule: String, mut findings: Vec<Finding>) -> 
     GateResult { name: name.into(), status, rule, findings }
 }
 
+/// What these gates make of the lane as a whole.
+pub(crate) fn worst_status(gates: &[GateResult], strict: bool) -> Status {
+    let of_gate = |gate: &GateResult| match gate.status {
+        GateStatus::Error => Status::Error,
+        GateStatus::Fail => Status::Fail,
+        GateStatus::Inconclusive if strict => Status::Fail,
+        _ => Status::Pass,
+    };
+    gates.iter().map(of_gate).max().unwrap_or_default()
+}
+
 /// The finding for a cell that has no measurements.
 pub(super) fn unmeasured(cell: &Cell) -> Option<Finding> {
     let why = match cell.status {
@@ -38,9 +49,8 @@ pub(super) fn unmeasured(cell: &Cell) -> Option<Finding> {
 
 pub(crate) fn unstable_answer(cell: &Cell) -> Option<Finding> {
     let how = cell.answer_detail.unstable.as_ref()?;
-    let message = format!(
-        "the answer is unstable between repeats: {how}; leave times and random values out of it, \
-         or set `answer = false`"
-    );
+    let message = how.map(|how| {
+        format!("the answer is unstable between repeats: {how}; leave times and random values out of it, or set `answer = false`")
+    });
     Some(Finding::error(cell.name(), message))
 }

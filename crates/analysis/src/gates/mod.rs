@@ -14,18 +14,29 @@ use evidence_model::rules::gate_text;
 use evidence_model::{Accepted, GateResult, GateStatus, Record, Rules};
 
 pub use answers::answers_differ;
-pub(crate) use findings::{conclude, unstable_answer};
+pub(crate) use findings::{conclude, unstable_answer, worst_status};
 use scope::Scope;
 
 /// The gate on answers, the lane's own gates, and the gate on accepted counts, in that order.
-pub(crate) fn all(record: &Record, rules: &Rules, accepted: Option<&Accepted>) -> Vec<GateResult> {
+pub(crate) fn all(
+    record: &Record,
+    rules: &Rules,
+    accepted: Option<&Accepted>,
+    allows_unstable_answers: bool,
+) -> Vec<GateResult> {
+    let answers = answers::judge(record, rules, allows_unstable_answers);
+    let accepted = accepted.map(|accepted| accepted::judge(&Scope::new(record, rules), accepted));
+    answers.into_iter().chain(own(record, rules)).chain(accepted).collect()
+}
+
+/// The gates of the lane file, its workers and `--gate`.
+pub(crate) fn own(record: &Record, rules: &Rules) -> Vec<GateResult> {
     let scope = Scope::new(record, rules);
-    let own = rules.gates.iter().map(|(name, gate)| {
+    let judged = rules.gates.iter().map(|(name, gate)| {
         let findings = declared::judge(&scope, gate).into_iter().map(|(finding, _)| finding);
         conclude(name, gate_text::describe(gate), findings.collect())
     });
-    let accepted = accepted.map(|accepted| accepted::judge(&scope, accepted));
-    answers::judge(record, rules).into_iter().chain(own).chain(accepted).collect()
+    judged.collect()
 }
 
 /// The cells behind the gates that more rounds could still settle.

@@ -1,7 +1,7 @@
 //! Gates on a cell's own counts and figures.
 
-use evidence_model::metric::Metric;
-use evidence_model::{Cell, Finding, GateStatus};
+use evidence_model::metric::{Figure, Metric};
+use evidence_model::{Cell, Finding, GateStatus, ServiceRole};
 use itertools::Itertools;
 
 use super::bounds::Bounds;
@@ -20,8 +20,15 @@ pub(super) fn judge(scope: &Scope, cell: &Cell, metric: Metric, bounds: &Bounds)
         Err(problem) => return Finding::error(cell.name(), problem),
     };
     let Some(figure) = metric.of(cell) else {
-        let message = format!("`{name}` was not measured; only commands have processor times");
-        return Finding::error(cell.name(), message);
+        let why = match (metric.figure, cell.service) {
+            (Some(Figure::PeakMemory), _) => "a service's memory can be seen only on Linux",
+            (_, Some(ServiceRole::Measured)) => {
+                "the client's processor time says nothing about the service; gate `time.p50`, or set \
+                 `measured = false` on the service"
+            }
+            _ => "only commands have processor times",
+        };
+        return Finding::error(cell.name(), format!("`{name}` was not measured; {why}"));
     };
     let detail = cell.counter_details.get(name).filter(|_| metric.is_counter());
     // A counter may vary within its tolerance, but a verdict that varies with it would be flaky.

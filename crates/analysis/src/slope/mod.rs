@@ -32,7 +32,10 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>) -> Option<Sl
     let values = positive(measured.collect::<Option<_>>().filter(|_| sizes.len() >= MIN_SIZES)?);
     let slope = PowerLaw::through(sizes, &values).slope;
     let (ci, net) = match timing.filter(|_| metric.is_sampled()) {
-        None => (Some([slope; 2]), net::of_counts(sizes, &values)),
+        None => (
+            Some([slope; 2]),
+            net::of_single_values(sizes, &values, |value| uncertainty(metric, value)),
+        ),
         Some(timing) => {
             let confidence = Confidence::jointly(1, timing);
             let rounds = complete_rounds(series, metric);
@@ -59,6 +62,12 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>) -> Option<Sl
         segments: segments.collect(),
         net,
     })
+}
+
+/// How far a value that was not sampled may be off. A count is only rounded to a whole number,
+/// while a peak of memory depends on where an allocator or a collector happened to stand.
+fn uncertainty(metric: Metric, value: f64) -> f64 {
+    if metric.is_counter() { 1.0 } else { value * 0.1 }
 }
 
 /// Zero has no logarithm, so a series with a zero is fitted on its values plus one.

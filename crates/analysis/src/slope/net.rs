@@ -12,15 +12,19 @@ fn doubles(values: &[f64]) -> bool {
 }
 
 /// Counts are whole numbers, so rounding can pose as curvature: the interval moves the inner
-/// values by one each way. A count that stands still between two sizes is a staircase, such as
+/// values by their `uncertainty` each way. A count that stands still between two sizes is a staircase, such as
 /// `ceil(n / 500)`, and has no exponent.
-pub(super) fn of_counts(sizes: &[f64], counts: &[f64]) -> Option<NetExponent> {
+pub(super) fn of_single_values(
+    sizes: &[f64],
+    counts: &[f64],
+    uncertainty: impl Fn(f64) -> f64,
+) -> Option<NetExponent> {
     if !doubles(counts) || !counts.is_sorted_by(|a, b| a < b) {
         return None;
     }
     let moved = |by: f64| {
         let mut counts = counts.to_vec();
-        counts[1..sizes.len() - 1].iter_mut().for_each(|count| *count += by);
+        counts[1..sizes.len() - 1].iter_mut().for_each(|count| *count += by * uncertainty(*count));
         exponent(sizes, &counts)
     };
     let exponent = moved(0.0);

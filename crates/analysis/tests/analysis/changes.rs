@@ -49,12 +49,13 @@ fn any_rise_is_worse_and_a_fall_is_not() {
 }
 
 #[test]
-fn a_vanished_counter_is_worse_and_a_new_one_is_not() {
+fn a_vanished_counter_is_worse_and_so_is_a_new_one_with_a_count() {
     assert_eq!(
         described(base(), base().without("ops")),
         ["worse: ops was 10 and is no longer reported"]
     );
-    assert_eq!(described(base().without("ops"), base()), ["ops is new, at 10"]);
+    assert_eq!(described(base().without("ops"), base()), ["worse: ops is new, at 10"]);
+    assert_eq!(described(base(), base().count("rows", &[0])), ["rows is new, at 0"]);
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn the_largest_counts_do_not_overflow() {
 
 #[test]
 fn an_input_that_only_one_side_has_is_a_change() {
-    assert_eq!(ops_moved(&[4], &[4, 7]), ["ops is new, at 7 at input 1"]);
+    assert_eq!(ops_moved(&[4], &[4, 7]), ["worse: ops is new, at 7 at input 1"]);
     assert_eq!(ops_moved(&[4], &[5, 7]), ["worse: ops went from 4 to 5 at input 0"]);
     assert_eq!(ops_moved(&[4, 7], &[4]), ["worse: ops was 7 at input 1 and is no longer reported"]);
 }
@@ -91,7 +92,7 @@ fn each_counter_is_listed_once_in_the_order_of_the_names() {
     assert_eq!(
         described(old, new),
         [
-            "added is new, at 4",
+            "worse: added is new, at 4",
             "worse: gone was 2 and is no longer reported",
             "worse: z went from 1 to 3"
         ]

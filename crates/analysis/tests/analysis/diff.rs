@@ -1,24 +1,27 @@
 //! One lane before and after a change.
 
-use evidence_analysis::diff::{Terms, diff};
+use evidence_analysis::diff::{Allowed, Terms, diff};
 use evidence_model::{LaneDiff, LaneResult, grid, words};
 use serde_json::{Value, json};
 
 use crate::edits::*;
 
+const NOTHING: Allowed =
+    Allowed { answer_change: false, new_counters: false, removed_cells: false };
 const PAIRED: Terms =
-    Terms { paired: true, margin: 0.02, strict: false, allow_answer_change: false, among: 1 };
+    Terms { paired: true, margin: 0.02, strict: false, allowed: NOTHING, among: 1 };
 const SAVED: Terms = Terms { paired: false, margin: 0.10, ..PAIRED };
 const STRICT: Terms = Terms { strict: true, ..PAIRED };
-const ANY_ANSWER: Terms = Terms { allow_answer_change: true, ..PAIRED };
+const ANY_ANSWER: Terms = Terms { allowed: Allowed { answer_change: true, ..NOTHING }, ..PAIRED };
 
+const MB: u64 = 1_000_000;
 const STEADY: [f64; 5] = [100.0; 5];
 const SLOWER: [f64; 5] = [200.0; 5];
 const FASTER: [f64; 5] = [50.0; 5];
 const NOISY: [f64; 5] = [70.0, 140.0, 100.0, 80.0, 125.0];
 
 fn compared(old: LaneResult, new: LaneResult, terms: Terms) -> LaneDiff {
-    diff(&old.record, &new.record, &new.rules, terms)
+    diff(&old.record, &new.record, &new.rules, &[], terms)
 }
 
 fn as_json(old: LaneResult, new: LaneResult, terms: Terms) -> Value {
@@ -31,11 +34,25 @@ fn outcome_on(terms: Terms, old: LaneResult, new: LaneResult) -> String {
     let cells = lane.comparisons.iter().map(|cell| {
         let mut parts = vec![format!("{} {}", cell.name(), words::name_of(&cell.change))];
         parts.extend(cell.time.iter().map(|it| format!("time {}", words::name_of(&it.verdict))));
-        parts.extend(cell.problem.clone());
+        parts.extend(cell.problem.as_deref().map(shorten));
+        parts.extend(
+            cell.peak_bytes.map(|[old, new]| format!("memory {} to {} MB", old / MB, new / MB)),
+        );
         parts.extend(cell.counters.iter().map(|change| change.describe()));
         parts.join(" / ")
     });
+    let cells = cells.chain(
+        lane.gates.iter().map(|it| format!("gate {} {}", it.name, words::name_of(&it.status))),
+    );
     format!("{}: {}", words::name_of(&lane.status), cells.collect::<Vec<_>>().join(" | "))
+}
+
+/// The advice to pass a flag reads as that flag alone.
+fn shorten(problem: &str) -> String {
+    match problem.split_once("; if ") {
+        Some((_, advice)) => advice.rsplit(' ').next().unwrap().into(),
+        None => problem.into(),
+    }
 }
 
 fn outcome(old: LaneResult, new: LaneResult) -> String {
@@ -53,7 +70,11 @@ fn counters_alone_decide_when_nothing_was_timed() {
         (base().count("ops", &[11]), "fail: a regressed / ops went from 10 to 11"),
         (base().count("ops", &[9]), "pass: a improved / ops went from 10 to 9"),
         (base().without("ops"), "fail: a regressed / ops was 10 and is no longer reported"),
-        (base().count("rows", &[1]), "pass: a changed / rows is new, at 1"),
+        (base().count("rows", &[0]), "pass: a changed / rows is new, at 0"),
+        (
+            base().count("rows", &[1]),
+            "fail: a regressed / --allow-new-counters / rows is new, at 1",
+        ),
         (base().count("alloc.count", &[1]), "pass: a unchanged"),
     ] {
         assert_eq!(outcome(base(), new), expected);
@@ -231,21 +252,24 @@ fn an_unstable_counter_is_an_error_only_when_it_was_steady_before() {
 #[test]
 fn a_counter_that_neither_side_could_see_is_an_error_only_where_it_is_gated() {
     let gated =
-        |filter: &str| base_with(&format!("gates.g = {{ metric = 'ops', max = 1{filter} }}"));
+        |filter: &str| base_with(&format!("gates.g = {{ metric = 'ops', max = 10{filter} }}"));
     let unseen = || base().absent("ops");
     assert_eq!(
         outcome(unseen(), gated("").absent("ops")),
-        "error: a error / `ops` is absent on both sides: no tracing"
+        "error: a error / `ops` is absent on both sides: no tracing | gate g error"
     );
     assert_eq!(outcome(unseen(), unseen()), "pass: a unchanged");
     assert_eq!(
         outcome(unseen(), gated(", where = { variant = 'b' }").absent("ops")),
-        "pass: a unchanged"
+        "error: a unchanged | gate g error"
     );
-    assert_eq!(outcome(unseen(), gated("")), "pass: a changed / ops is new, at 10");
+    assert_eq!(
+        outcome(unseen(), gated("")),
+        "fail: a regressed / --allow-new-counters / ops is new, at 10"
+    );
     assert_eq!(
         outcome(base(), gated("").absent("ops")),
-        "fail: a regressed / ops was 10 and is no longer reported"
+        "error: a regressed / ops was 10 and is no longer reported | gate g error"
     );
 }
 
@@ -256,22 +280,25 @@ fn cells_are_matched_by_variant_and_values_in_any_order() {
     assert_eq!(grid::shared(&old().record.cells, &new().record.cells), [[2, 1], [0, 2]]);
     assert_eq!(
         outcome(old(), new()),
-        "pass: a m=7 n=4 added | a n=2 m=7 removed | a m=7 n=3 unchanged | a m=7 n=1 unchanged"
+        "fail: a n=2 m=7 removed / --allow-removed | a m=7 n=4 added | a m=7 n=3 unchanged | a m=7 n=1 unchanged"
     );
 }
 
 #[test]
 fn an_added_cell_must_work_but_a_removed_one_need_not_have() {
     let other = || measured("variants.b.command = 'x'");
-    assert_eq!(outcome(base(), other().crashed()), "error: b error / it crashed | a removed");
-    assert_eq!(outcome(base().crashed(), other()), "pass: b added | a removed");
+    assert_eq!(
+        outcome(base(), other().crashed()),
+        "error: b error / it crashed | a removed / --allow-removed"
+    );
+    assert_eq!(outcome(base().crashed(), other()), "fail: a removed / --allow-removed | b added");
 }
 
 #[test]
 fn cells_are_listed_worst_first() {
     let old = base_with("axes.n = [0, 1, 3, 4, 5, 6, 7]").at(4, |it| it.runs(&STEADY));
     let new = base_with("axes.n = [0, 2, 3, 4, 5, 6, 7]")
-        .at(2, |it| it.count("rows", &[1]))
+        .at(2, |it| it.count("rows", &[0]))
         .at(3, |it| it.count("ops", &[9]))
         .at(4, |it| it.runs(&NOISY))
         .at(5, |it| it.count("ops", &[11]))
@@ -281,11 +308,11 @@ fn cells_are_listed_worst_first() {
         [
             "error: a n=7 error / on the new side, it crashed",
             "a n=6 regressed / ops went from 10 to 11",
+            "a n=1 removed / --allow-removed",
             "a n=5 inconclusive / time inconclusive",
             "a n=4 improved / ops went from 10 to 9",
-            "a n=3 changed / rows is new, at 1",
+            "a n=3 changed / rows is new, at 0",
             "a n=2 added",
-            "a n=1 removed",
             "a n=0 unchanged",
         ]
     );
@@ -297,4 +324,66 @@ fn an_interruption_outranks_every_other_status() {
         outcome(base(), base().not_run().interrupted()),
         "interrupted: a error / on the new side, it was not run"
     );
+}
+
+#[test]
+fn a_new_counter_and_a_removed_cell_can_each_be_allowed() {
+    let terms = |allowed| Terms { allowed, ..PAIRED };
+    let counters = terms(Allowed { new_counters: true, ..NOTHING });
+    assert_eq!(
+        outcome_on(counters, base(), base().count("rows", &[5])),
+        "pass: a changed / rows is new, at 5"
+    );
+    assert!(outcome_on(counters, base(), base().count("ops", &[11])).starts_with("fail"));
+    let sizes = |list: &str| base_with(&format!("axes.n = {list}"));
+    assert_eq!(
+        outcome_on(
+            terms(Allowed { removed_cells: true, ..NOTHING }),
+            sizes("[1, 2]"),
+            sizes("[1]")
+        ),
+        "pass: a n=2 removed | a n=1 unchanged"
+    );
+}
+
+#[test]
+fn a_cell_that_only_the_selection_left_out_does_not_fail() {
+    let file = "axes.n = [1, 2]\nvariants.a.command = 'x'";
+    assert_eq!(
+        outcome(measured(file), narrowed(file, &[], &[1])),
+        "pass: a n=2 removed | a n=1 unchanged"
+    );
+}
+
+#[test]
+fn the_new_side_must_pass_its_own_gates_even_if_nothing_changed() {
+    let gated = |max: u32| base_with(&format!("gates.g = {{ metric = 'ops', max = {max} }}"));
+    assert_eq!(outcome(gated(9), gated(9)), "fail: a unchanged | gate g fail");
+    assert_eq!(outcome(gated(9), gated(10)), "pass: a unchanged");
+    assert_eq!(
+        outcome(gated(10), gated(10).crashed()),
+        "error: a error / on the new side, it crashed"
+    );
+}
+
+#[test]
+fn memory_changes_only_when_it_moves_past_its_tolerance_and_its_own_noise() {
+    let holding = |rules: &str, peaks: [u64; 2]| {
+        base_with(rules).cell(|cell| cell.counted_peaks_bytes = peaks.map(|it| it * MB).into())
+    };
+    for (rules, old, new, expected) in [
+        ("", [23, 23], [535, 540], "fail: a regressed / memory 23 to 535 MB"),
+        ("", [23, 23], [300, 900], "fail: a regressed / memory 23 to 300 MB"),
+        ("", [535, 540], [23, 23], "pass: a improved / memory 535 to 23 MB"),
+        ("", [100, 100], [125, 125], "pass: a unchanged"),
+        ("", [2, 2], [9, 9], "pass: a unchanged"),
+        ("", [100, 100], [100, 400], "pass: a unchanged"),
+        ("", [60, 100], [140, 190], "pass: a unchanged"),
+        ("tolerance.'memory.peak' = '1MB'", [2, 2], [4, 4], "fail: a regressed / memory 2 to 4 MB"),
+        ("tolerance.'memory.peak' = '100%'", [100, 100], [190, 190], "pass: a unchanged"),
+    ] {
+        assert_eq!(outcome(holding("", old), holding(rules, new)), expected);
+    }
+    let elsewhere = holding("", [535, 535]).host("two");
+    assert_eq!(outcome_on(SAVED, holding("", [23, 23]), elsewhere), "pass: a unchanged");
 }

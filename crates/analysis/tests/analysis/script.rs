@@ -73,7 +73,7 @@ pub fn summarise(result: &mut LaneResult) {
 /// Completes the record as the engine would, and fills in the verdicts.
 pub fn judge(result: &mut LaneResult, strict: bool) {
     summarise(result);
-    let policy = evidence_analysis::Policy { strict, needs_a_verdict: false };
+    let policy = evidence_analysis::Policy { strict, ..Default::default() };
     result.verdicts = evidence_analysis::judge(&result.record, &result.rules, None, policy);
 }
 
@@ -81,5 +81,5 @@ pub fn judge(result: &mut LaneResult, strict: bool) {
 pub fn verdict(mut result: LaneResult) -> (GateStatus, String) {
     judge(&mut result, false);
     let gate = result.verdicts.gates.iter().find(|gate| gate.name == "g").unwrap();
-    (gate.status, gate.findings.first().map(Finding::headline).unwrap_or_default())
+    (gate.status, gate.findings.first().map(|it| it.headline().to_string()).unwrap_or_default())
 }

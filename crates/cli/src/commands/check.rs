@@ -44,7 +44,8 @@ pub fn execute(args: Args) -> Result<Status> {
     let (chosen, orphans) = args.select.lanes_and_orphans(&project, &choice)?;
     let session = output::session(&project.root, args.select.sweep.seed)?;
     let counted = chosen.into_iter().map(|lane| {
-        let mut accepted = project.accepted(&lane.name)?;
+        let read = if args.accept { Project::accepted_to_replace } else { Project::accepted };
+        let mut accepted = read(&project, &lane.name)?;
         let plan = plan(lane, &choice, &session)?;
         let record = measure(&[&plan], None, &session)?.remove(0);
         if args.accept {
@@ -75,7 +76,11 @@ fn finish(
     lane: &Lane,
     args: &Args,
 ) -> Result<LaneResult> {
-    let policy = Policy { strict: args.strict, needs_a_verdict: record.timing.is_none() };
+    let policy = Policy {
+        strict: args.strict,
+        needs_a_verdict: record.timing.is_none(),
+        ..Policy::default()
+    };
     let verdicts = judge(&record, &rules, accepted.as_ref(), policy);
     let result = LaneResult { record, rules, verdicts };
     let overview = || tables::overview(&result).into_iter().collect();

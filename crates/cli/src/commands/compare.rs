@@ -1,11 +1,11 @@
 use std::path::Path;
 
-use evidence_analysis::diff::{Terms, UNPAIRED_MARGIN, diff};
+use evidence_analysis::diff::{Allowed, Terms, UNPAIRED_MARGIN, diff};
 use evidence_analysis::{Policy, judge};
 use evidence_engine::{Effort, Plan, Session, measure, plan_side};
 use evidence_model::lane::{Checkout, Choice, Lane};
 use evidence_model::{
-    Change, Commit, Error, LaneDiff, LaneResult, Record, Result, Sides, Status, grid,
+    Cell, Change, Commit, Error, LaneDiff, LaneResult, Record, Result, Sides, Status, grid,
 };
 use evidence_process::interrupt;
 use evidence_project::{Project, Revision, store};
@@ -31,6 +31,12 @@ pub struct Args {
     /// Do not fail when an answer differs
     #[arg(long)]
     allow_answer_change: bool,
+    /// Do not fail on a counter that only the new side has
+    #[arg(long)]
+    allow_new_counters: bool,
+    /// Do not fail on a cell or a lane that only the old side has
+    #[arg(long)]
+    allow_removed: bool,
     /// Keep the comparison, with all that both sides measured, as results/LANE/NAME.json
     #[arg(long, value_name = "NAME", value_parser = options::parse_saved_name)]
     save: Option<String>,
@@ -65,9 +71,15 @@ pub fn execute(args: Args) -> Result<Status> {
             || render::for_pull_request(diff),
             &format!("{}: {}", diff.lane, render::tally([diff])),
         );
+        // JSON and markdown leave out what programs wrote, which the user needs to see the cause.
+        if (args.json || args.format == Format::Markdown) && diff.status != Status::Pass {
+            output::tell(&github::defuse(render::for_terminal(diff)), true)?;
+        }
         match args.format {
             _ if args.json => output::json_line(diff)?,
-            Format::Markdown => output::print(&(render::for_pull_request(diff) + "\n"))?,
+            Format::Markdown => {
+                output::print(&github::defuse(render::for_pull_request(diff) + "\n"))?
+            }
             Format::Text => output::print(&github::defuse(render::for_terminal(diff)))?,
         }
     }
@@ -93,8 +105,9 @@ fn save(diff: &LaneDiff, path: &Path) -> Result<()> {
 }
 
 impl Args {
-    fn diff(&self, sides: Sides, terms: Terms) -> LaneDiff {
-        let compared = diff(&sides.old.record, &sides.new.record, &sides.new.rules, terms);
+    fn diff(&self, sides: Sides, unmeasured: &[Cell], terms: Terms) -> LaneDiff {
+        let compared =
+            diff(&sides.old.record, &sides.new.record, &sides.new.rules, unmeasured, terms);
         LaneDiff { sides: self.save.as_ref().map(|_| Box::new(sides)), ..compared }
     }
 
@@ -104,7 +117,11 @@ impl Args {
             margin,
             among,
             strict: self.timing.strict,
-            allow_answer_change: self.allow_answer_change,
+            allowed: Allowed {
+                answer_change: self.allow_answer_change,
+                new_counters: self.allow_new_counters,
+                removed_cells: self.allow_removed,
+            },
         }
     }
 }
@@ -139,7 +156,7 @@ fn saved(args: &Args, old: &Path, new: &Path) -> Result<Vec<LaneDiff>> {
         if shared_cells(&sides) == 0 {
             return Err(refuse("they share no cell; run both with one selection".into()));
         }
-        Ok(args.diff(sides, terms))
+        Ok(args.diff(sides, &[], terms))
     });
     compared.collect()
 }
@@ -160,7 +177,8 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
     let mut diffs = Vec::new();
     for lane in lanes {
         let name = lane.name.clone();
-        let Some([old, new]) = plan_both(lane, &revision, project, &choice, &session)? else {
+        let Some(([old, new], committed)) = plan_both(lane, &revision, project, &choice, &session)?
+        else {
             eprintln!("{name} is new since {}, so there is nothing to compare it with.", args.old);
             continue;
         };
@@ -170,7 +188,7 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
         let sides =
             Sides { old: judged(records.remove(0), old), new: judged(records.remove(0), new) };
         let terms = args.terms(true, effort.margin, shared_cells(&sides) * effort.lanes);
-        diffs.push(args.diff(sides, terms));
+        diffs.push(args.diff(sides, &committed, terms));
         if interrupt::requested() {
             break;
         }
@@ -182,16 +200,18 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
     }
 }
 
-/// Both sides of a lane, built, old first. None if the revision does not have the lane.
+/// Both sides of a lane, built, old first, and the selected cells that the old revision had.
+/// None if the revision does not have the lane.
 fn plan_both(
     lane: Lane,
     revision: &Revision,
     project: &Project,
     choice: &Choice,
     session: &Session,
-) -> Result<Option<[Plan; 2]>> {
+) -> Result<Option<([Plan; 2], Vec<Cell>)>> {
     session.progress(&format!("{}: checking out {:.8}", lane.name, revision.commit()), 0, 0);
-    let Some(old) = revision.checkout(&lane, &project.root)? else { return Ok(None) };
+    let Some(mut old) = revision.checkout(&lane, &project.root)? else { return Ok(None) };
+    let committed_rules = old.committed_rules.take();
     let new =
         Checkout { lane, root: project.root.clone(), stands_for: None, committed_rules: None };
     let (old, new) = (plan_side(old, choice, session)?, plan_side(new, choice, session)?);
@@ -200,7 +220,8 @@ fn plan_both(
         let advice = "compare with a later revision";
         return Err(Error::BadInput(format!("the two sides of {name} share no cell; {advice}")));
     }
-    Ok(Some([old, new]))
+    let committed = committed_rules.map(|rules| grid::cells(&rules, &new.selection));
+    Ok(Some(([old, new], committed.unwrap_or_default())))
 }
 
 fn judged(record: Record, plan: Plan) -> LaneResult {

@@ -65,6 +65,10 @@ pub fn show(
     output::clear_progress();
     output::tell(&github::publish(result, file), json)?;
     if json {
+        // The JSON leaves out what programs wrote, which the user needs in order to see the cause.
+        if result.verdicts.status != Status::Pass {
+            output::tell(&github::defuse(terminal::judgement(result)), true)?;
+        }
         return output::json_line(result);
     }
     output::print(&github::defuse(terminal::lane(result, &tables()) + "\n"))

@@ -75,7 +75,12 @@ pub fn execute(args: Args) -> Result<Status> {
     let session = output::session(&project.root, args.sweep.seed)?;
     let plan = plan(lane, &Choice::default(), &session)?;
     let record = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-    let verdicts = judge(&record, &plan.rules, None, args.timing.policy());
+    let verdicts = judge(
+        &record,
+        &plan.rules,
+        None,
+        evidence_analysis::Policy { allows_unstable_answers: true, ..args.timing.policy() },
+    );
     let result = LaneResult { record, rules: plan.rules, verdicts };
     output::clear_progress();
     match args.json {

@@ -61,3 +61,17 @@ fn one_variant_can_opt_out_while_the_others_must_still_agree() {
     sandbox.script("answer() { echo $variant; }");
     sandbox.run("check").exits(1).says("b: the answer differs from that of a");
 }
+
+#[test]
+fn an_unstable_answer_is_an_error_for_every_command_that_would_hold_it() {
+    let sandbox = Sandbox::with_lane("shell = true\nvariants.a.command = 'echo $$'");
+    for line in ["check", "check --accept", "run --runs 1 --save old"] {
+        sandbox.run(line).exits(3).says("set `answer = false`");
+    }
+    sandbox
+        .run("compare results/demo/old.json results/demo/latest.json")
+        .exits(3)
+        .says("set `answer = false`");
+    assert!(!sandbox.has("results/demo/counts.json"));
+    sandbox.run("time --shell 'echo $$' --runs 1").exits(0).says("The answer changes");
+}

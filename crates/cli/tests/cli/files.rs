@@ -62,9 +62,9 @@ fn a_result_holds_no_home_path_or_environment_value() {
     let script = r#"on_setup() { echo "$HOME/notes $PWD $TOKEN $OWN" >&2; exit 1; }"#;
     let sandbox = Sandbox::scripted("env.OWN = 'lane-secret-value'", script);
     Outcome::of(sandbox.command("run").env("HOME", "/home/someone").env("TOKEN", "hunter2hunter2"))
-        .exits(3);
+        .exits(3)
+        .says("~/notes {root}/lanes/demo $TOKEN $OWN");
     let result = sandbox.read("results/demo/latest.json");
-    assert!(result.contains("~/notes {root}/lanes/demo $TOKEN $OWN"), "{result}");
     assert!(
         !["someone", "hunter2", "lane-secret", "projé"]
             .iter()

@@ -153,3 +153,29 @@ fn under_github_actions_the_failing_line_is_annotated_and_a_summary_written() {
     ));
     assert!(sandbox.read("summary.md").starts_with("## demo: FAIL"));
 }
+
+#[test]
+fn a_merge_conflict_in_accepted_counts_is_named_and_accepting_mends_it() {
+    let sandbox = accepted("");
+    let clean = sandbox.read("results/demo/counts.json");
+    let line = "\"values\": [10]";
+    for ancestor in ["", "||||||| base\n\"values\": [7]\n"] {
+        let conflict = format!(
+            "\n<<<<<<< HEAD\n\"values\": [8]\n{ancestor}=======\n\"values\": [9]\n>>>>>>> other\n"
+        );
+        let conflicted = clean.replacen(line, &conflict, 1);
+        for text in [conflicted.replace('\n', "\r\n"), conflicted] {
+            sandbox.write("results/demo/counts.json", text);
+            sandbox
+                .run("check")
+                .exits(2)
+                .says("has a merge conflict; run `evidence check --accept`");
+            // The cells that this selection leaves out must survive.
+            sandbox.run("check --accept --variant a").exits(0);
+            assert_eq!(sandbox.read("results/demo/counts.json"), clean);
+        }
+    }
+    sandbox.write("results/demo/counts.json", "<<<<<<< HEAD\n{\n=======\n[\n>>>>>>> other\n");
+    sandbox.run("check --accept").exits(0);
+    assert_eq!(sandbox.read("results/demo/counts.json"), clean);
+}

@@ -5,7 +5,7 @@ mod merge;
 mod statements;
 
 use evidence_model::metric::Metrics;
-use evidence_model::{Cell, CellStatus};
+use evidence_model::{Cell, CellStatus, ServiceRole};
 use evidence_process::Step;
 
 use crate::answer::{self, Answer, first_difference};
@@ -13,29 +13,37 @@ use crate::plan::Plan;
 use crate::running::{Counted, RunningCell, inputs_changed};
 use crate::scrub::Scrubber;
 
-/// Each input's outcome in the first repeat, and in the second.
-pub(crate) struct Repeats([Vec<Counted>; 2]);
+pub(crate) struct Repeats {
+    /// Each input's outcome in the first repeat, and in the second.
+    counted: [Vec<Counted>; 2],
+    peaks_bytes: Vec<u64>,
+}
 
 /// The second repeat is a fresh process, so a count that depends on a hash seed shows as unstable.
-pub(crate) fn count(start: impl Fn() -> Step<RunningCell>) -> Step<Repeats> {
+pub(crate) fn count(start: impl Fn() -> Step<RunningCell>, with_memory: bool) -> Step<Repeats> {
     let repeat = |is_first: bool| {
         let mut cell = start()?;
         if is_first || cell.is_stateful() {
             cell.warm_up()?;
         }
-        let counted = (0..cell.inputs()).map(|input| cell.count(input)).collect::<Step<_>>()?;
-        cell.finish().map(|_| counted)
+        let counted =
+            (0..cell.inputs()).map(|input| cell.count(input, with_memory)).collect::<Step<_>>()?;
+        cell.finish().map(|peak| (counted, peak.filter(|_| with_memory)))
     };
-    let repeats: [Vec<Counted>; 2] = [repeat(true)?, repeat(false)?];
-    if repeats[0].len() != repeats[1].len() {
+    let [(first, first_peak), (second, second_peak)]: [(Vec<Counted>, _); 2] =
+        [repeat(true)?, repeat(false)?];
+    if first.len() != second.len() {
         return Err(inputs_changed());
     }
-    Ok(Repeats(repeats))
+    Ok(Repeats {
+        counted: [first, second],
+        peaks_bytes: first_peak.into_iter().chain(second_peak).collect(),
+    })
 }
 
 impl Repeats {
     pub fn inputs(&self) -> usize {
-        self.0[0].len()
+        self.counted[0].len()
     }
 
     /// Writes the counters and the answer into `cell`, and their declarations into `metrics`.
@@ -47,25 +55,35 @@ impl Repeats {
         plan: &Plan,
         scrubber: &Scrubber,
     ) -> Vec<Answer> {
-        for readings in self.0.iter_mut().flatten().flat_map(|counted| &mut counted.readings) {
+        for readings in self.counted.iter_mut().flatten().flat_map(|counted| &mut counted.readings)
+        {
             statements::derive_counters(readings, &plan.lane.filters);
         }
-        merge::counters(&self.0, cell, metrics, plan, scrubber);
+        merge::counters(&self.counted, cell, metrics, plan, scrubber);
+        cell.counted_peaks_bytes = std::mem::take(&mut self.peaks_bytes);
+        cell.service =
+            plan.variant(cell).service.as_ref().map(|service| match service.is_measured {
+                true => ServiceRole::Measured,
+                false => ServiceRole::Dependency,
+            });
         cell.status = CellStatus::Ok;
         self.record_answers(cell, scrubber)
     }
 
     fn record_answers(self, cell: &mut Cell, scrubber: &Scrubber) -> Vec<Answer> {
         let detail = &mut cell.answer_detail;
-        let wrong = self.0[0].iter().enumerate().find_map(|(input, counted)| {
+        let wrong = self.counted[0].iter().enumerate().find_map(|(input, counted)| {
             let how = counted.answer.as_ref()?.difference_from(counted.expected.as_ref()?)?;
-            Some(format!("the answer differs from the lane's reference: input {input}, {how}"))
+            Some(how.map(|how| {
+                format!("the answer differs from the lane's reference: input {input}, {how}")
+            }))
         });
-        detail.wrong = wrong.map(|how| scrubber.scrub(&how));
-        detail.has_reference = self.0[0].iter().all(|counted| counted.expected.is_some());
+        detail.wrong = wrong.map(|how| how.map(|it| scrubber.scrub(it)));
+        detail.has_reference = self.counted[0].iter().all(|counted| counted.expected.is_some());
         let [answers, again]: [Vec<Answer>; 2] =
-            self.0.map(|repeat| repeat.into_iter().filter_map(|it| it.answer).collect());
-        detail.unstable = first_difference(&again, &answers).map(|how| scrubber.scrub(&how));
+            self.counted.map(|repeat| repeat.into_iter().filter_map(|it| it.answer).collect());
+        detail.unstable =
+            first_difference(&again, &answers).map(|how| how.map(|it| scrubber.scrub(it)));
         cell.answer = answer::fingerprint(&answers);
         answers
     }

@@ -4,6 +4,7 @@
 mod calls;
 pub(crate) mod clock;
 mod interface;
+mod memory;
 mod reported;
 
 use evidence_process::Step;
@@ -11,6 +12,7 @@ use evidence_process::Step;
 use crate::context::CellContext;
 use crate::launch::Pass;
 pub(crate) use interface::{Instrument, Part, Readings, Supervisors};
+pub(crate) use memory::MemorySampler;
 
 /// The instruments for one cell. Where two give a counter of the same name, the earlier one wins.
 pub(crate) fn for_cell(context: &CellContext, pass: Pass) -> Step<Vec<Box<dyn Instrument>>> {

@@ -1,6 +1,7 @@
 //! The cells being measured, with their scratch folders and what is known of them so far.
 
-use evidence_model::{Cell, CellStatus, Record, Result, StagedSample, grid};
+use evidence_model::metric::Figure;
+use evidence_model::{Cell, CellStatus, Message, Record, Result, StagedSample, grid};
 use evidence_process::{Fault, Step};
 use indexmap::IndexMap;
 
@@ -37,6 +38,8 @@ pub(super) struct Measurement<'a> {
     pub session: &'a Session,
     pub records: Vec<Record>,
     pub points: Vec<Point>,
+    /// Whether a timing pass follows, for which the scratch folders must stay.
+    will_time: bool,
 }
 
 pub(super) fn start(
@@ -53,7 +56,7 @@ pub(super) fn start(
 }
 
 impl<'a> Measurement<'a> {
-    pub fn new(plans: &'a [&'a Plan], session: &'a Session) -> Self {
+    pub fn new(plans: &'a [&'a Plan], session: &'a Session, will_time: bool) -> Self {
         let records: Vec<Record> = plans.iter().map(|plan| plan.blank_record(session)).collect();
         let mut points: IndexMap<grid::Key, Point> = IndexMap::new();
         for (side, record) in records.iter().enumerate() {
@@ -65,19 +68,18 @@ impl<'a> Measurement<'a> {
             }
         }
         let points = points.into_values().collect();
-        Self { plans, session, records, points }
+        Self { plans, session, records, points, will_time }
     }
 
     pub fn cell(&self, entry: &Entry) -> &Cell {
         &self.records[entry.side].cells[entry.cell]
     }
 
-    /// With `keep_workspaces`, the scratch folders stay for the timing pass.
-    pub fn count_all(&mut self, keep_workspaces: bool) -> Result<()> {
+    pub fn count_all(&mut self) -> Result<()> {
         for index in 0..self.points.len() {
             let mut point = std::mem::take(&mut self.points[index]);
             let counted = self.count_point(&mut point, index);
-            if !keep_workspaces {
+            if !self.will_time {
                 self.clean_up(&mut point);
             }
             self.points[index] = point;
@@ -111,8 +113,14 @@ impl<'a> Measurement<'a> {
         let (entry, workspace) = (&mut point.entries[position], &point.workspaces[workspace]);
         let (plan, record) = (self.plans[entry.side], &mut self.records[entry.side]);
         let cell = &mut record.cells[entry.cell];
-        let repeats =
-            counting::count(|| start(plan, cell, workspace, Pass::Counting, self.session))?;
+        // A peak is never quite the same twice. A `check` that does not need it leaves it out, so
+        // that the same code gives the same cells.
+        let with_memory =
+            self.will_time || self.plans.len() > 1 || plan.rules.names(Figure::PeakMemory.name());
+        let repeats = counting::count(
+            || start(plan, cell, workspace, Pass::Counting, self.session),
+            with_memory,
+        )?;
         entry.timing.inputs = repeats.inputs();
         entry.timing.answers =
             repeats.record(cell, &mut record.metrics, plan, &workspace.scrubber(plan));
@@ -168,19 +176,22 @@ impl<'a> Measurement<'a> {
             Fault::TimedOut(message) => (CellStatus::Timeout, message),
             fatal => return Err(fatal.into()),
         };
-        let (entry, message) = (&point.entries[position], self.scrub(point, position, &message));
+        // Whatever a program wrote comes after the first line of a fault's message.
+        let cause = message.lines().next().unwrap_or_default().to_string();
+        let message = self.scrub(point, position, &Message::quoting(cause, message));
+        let entry = &point.entries[position];
         let cell = &mut self.records[entry.side].cells[entry.cell];
         (cell.status, cell.error) = (status, Some(message));
         cell.runs.clear();
         Ok(())
     }
 
-    pub fn scrub(&self, point: &Point, position: usize, text: &str) -> String {
+    pub fn scrub(&self, point: &Point, position: usize, text: &Message) -> Message {
         let entry = &point.entries[position];
         let plan = self.plans[entry.side];
         entry.workspace.map_or_else(
-            || plan.scrubber.scrub(text),
-            |workspace| point.workspaces[workspace].scrubber(plan).scrub(text),
+            || text.map(|it| plan.scrubber.scrub(it)),
+            |workspace| text.map(|it| point.workspaces[workspace].scrubber(plan).scrub(it)),
         )
     }
 

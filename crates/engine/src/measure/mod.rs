@@ -19,7 +19,7 @@ use measurement::Measurement;
 /// One record for each plan. Without `effort` the cells are only counted. Several plans are the
 /// sides of a comparison, oldest first: their cells take turns in the same rounds.
 pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Result<Vec<Record>> {
-    let mut measurement = Measurement::new(plans, session);
+    let mut measurement = Measurement::new(plans, session, effort.is_some());
     let outcome = count_and_time(&mut measurement, effort);
     let mut records = measurement.finish();
     let was_interrupted = match outcome {
@@ -38,7 +38,7 @@ pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Re
 }
 
 fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Result<()> {
-    measurement.count_all(effort.is_some())?;
+    measurement.count_all()?;
     let sides = || measurement.records.iter().zip(measurement.plans);
     // An old revision may not report a counter yet, so only the newest side is held to its names.
     if let Some((record, plan)) = sides().next_back() {

@@ -92,12 +92,16 @@ impl Worker {
         let line = line.map_err(|fault| self.explain(fault))?;
         match serde_json::from_slice(&line) {
             Ok(Reply::Failed { message, bad_input: true }) => Err(Fault::BadInput(message)),
-            Ok(Reply::Failed { message, .. }) => Err(self.failed(format!("failed: {message}"))),
+            Ok(Reply::Failed { message, .. }) => {
+                Err(self.failed(format!("reported a failure\n{message}")))
+            }
             Ok(reply) => Ok(reply),
             Err(why) => {
                 let start = String::from_utf8_lossy(&line[..line.len().min(60)]).into_owned();
-                Err(self
-                    .failed(format!("sent {:?}, which is not a reply: {why}", start.trim_end())))
+                Err(self.failed(format!(
+                    "sent a line which is not a reply\n{:?}: {why}",
+                    start.trim_end()
+                )))
             }
         }
     }

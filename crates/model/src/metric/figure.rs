@@ -1,6 +1,7 @@
-use super::declaration::{Declaration, Unit};
+use super::declaration::{Declaration, Precision, Unit};
+use super::tolerance::Tolerance;
 
-/// A metric that is read from a cell's runs. Every other metric is a counter.
+/// A metric of time or memory. Every other metric is a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Figure {
     /// The median time under its bare name, as slopes use it.
@@ -52,10 +53,14 @@ impl Figure {
     }
 
     pub fn declaration(self) -> Declaration {
-        Declaration::sampled(match self {
-            Self::Ratio => Unit::Ratio,
-            Self::PeakMemory => Unit::Bytes,
-            _ => Unit::Nanoseconds,
-        })
+        match self {
+            Self::Ratio => Declaration::sampled(Unit::Ratio),
+            // Allocators and garbage collectors make the peak of the same code vary widely.
+            Self::PeakMemory => Declaration {
+                precision: Precision::Within(Tolerance::Percent(25.0)),
+                ..Declaration::sampled(Unit::Bytes)
+            },
+            _ => Declaration::sampled(Unit::Nanoseconds),
+        }
     }
 }

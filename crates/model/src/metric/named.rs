@@ -12,17 +12,16 @@ use crate::quantile::{median, nearest_rank};
 use crate::record::{Cell, Run};
 use crate::words::{self, DisplayUnit};
 
-/// The declaration of each counter in a record.
+/// The declaration of each counter in a record, and of any figure that was measured in another
+/// way than the catalogue says.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Metrics(pub BTreeMap<String, Declaration>);
 
 impl Metrics {
     /// A name that was not measured has the declaration that it would have had.
     pub fn get<'a>(&self, name: &'a str) -> Metric<'a> {
-        match (Figure::named(name), self.0.get(name)) {
-            (None, Some(&declared)) => Metric { name, figure: None, declared },
-            _ => Metric::from_catalogue(name),
-        }
+        let recorded = |&declared| Metric { name, figure: Figure::named(name), declared };
+        self.0.get(name).map_or_else(|| Metric::from_catalogue(name), recorded)
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counter::CounterDetail;
 use super::run::{Run, StagedSample, TimeSummary};
+use crate::message::Message;
 use crate::serde_defaults::is_default;
 use crate::words;
 
@@ -15,9 +16,9 @@ pub struct Cell {
     pub variant: String,
     pub params: Params,
     pub status: CellStatus,
-    /// Why the cell was not measured, with the tail of the program's stderr.
+    /// Why the cell was not measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
+    pub error: Option<Message>,
     /// Each counter's largest value over the inputs. A counter that was not measured is absent.
     pub counters: BTreeMap<String, u64>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -35,7 +36,13 @@ pub struct Cell {
     /// Operations in each sample, when one is too short for the clock. Times are per operation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub batch: Option<usize>,
-    /// The largest peak of any run.
+    /// Absent where the cell has no service.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<ServiceRole>,
+    /// The most memory that the measured processes held at once, in each repeat of the counting pass.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counted_peaks_bytes: Vec<u64>,
+    /// The largest peak of any repeat or run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peak_rss_bytes: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -70,6 +77,16 @@ pub enum CellStatus {
     Timeout,
     #[default]
     NotRun,
+}
+
+/// Whose figures a cell with a service has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ServiceRole {
+    /// Observed counters and memory are the service's. Times are those that its client waited.
+    Measured,
+    /// Every figure is the variant's own.
+    Dependency,
 }
 
 /// What recognises a cell's answers again, without holding them.
@@ -120,14 +137,14 @@ pub struct AnswerDetail {
     pub has_reference: bool,
     /// How the answer differs from that reference, or from the answer given while timing.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub wrong: Option<String>,
+    pub wrong: Option<Message>,
     /// The first difference from the first variant's answer.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub difference: Option<String>,
+    pub difference: Option<Message>,
     /// The first difference from the same cell's answer at the revision that it was compared with.
     #[serde(skip)]
-    pub from_old: Option<String>,
+    pub from_old: Option<Message>,
     /// The first difference between two repeats of the counting pass.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub unstable: Option<String>,
+    pub unstable: Option<Message>,
 }

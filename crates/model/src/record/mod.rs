@@ -7,7 +7,7 @@ mod provenance;
 mod run;
 mod whole;
 
-pub use cell::{Answer, AnswerDetail, Cell, CellStatus};
+pub use cell::{Answer, AnswerDetail, Cell, CellStatus, ServiceRole};
 pub use counter::{CounterDetail, Source};
 pub use labels::{Labels, OTHER_LABELS};
 pub use provenance::{Commit, DEFAULT_SEED, Host, Provenance, Toolchain};

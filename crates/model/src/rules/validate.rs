@@ -123,7 +123,7 @@ pub fn gate(gate: &Gate, rules: &Rules) -> Checked {
     require(gate.equals.is_some() != has_range, &[], || {
         "a gate needs `equals`, or else `min`, `max` or both".into()
     })?;
-    require(gate.equals.is_none() || !metric.is_sampled(), &["equals"], || {
+    require(gate.equals.is_none() || metric.is_counter(), &["equals"], || {
         format!("`{}` is never exact; give it an upper or a lower limit", gate.metric)
     })?;
     match &gate.slope_over {

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::format::Format;
 use super::result::LaneResult;
+use crate::message::Message;
 use crate::record::{Cell, Provenance};
-use crate::verdict::{Ratio, Status};
+use crate::serde_defaults::is_default;
+use crate::verdict::{GateResult, GateStatus, Ratio, Status};
 use crate::words::{self, count};
 
 /// One lane before and after a change, as `compare` prints and saves it.
@@ -22,6 +24,9 @@ pub struct LaneDiff {
     pub new: Provenance,
     /// Worst first.
     pub comparisons: Vec<CellDiff>,
+    /// The lane's own gates that the new side did not pass.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gates: Vec<GateResult>,
     /// All that was measured on each side. Only `--save` keeps it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sides: Option<Box<Sides>>,
@@ -35,6 +40,13 @@ impl LaneDiff {
             return Err(format!(
                 "its status hides that {} did not pass; compare again",
                 cell.name()
+            ));
+        }
+        let failed = self.gates.iter().find(|gate| gate.status >= GateStatus::Fail);
+        if let Some(gate) = failed.filter(|_| self.status == Status::Pass) {
+            return Err(format!(
+                "its status hides that the gate `{}` did not pass; compare again",
+                gate.name
             ));
         }
         let mut sides = self.sides.iter().flat_map(|sides| [&sides.old, &sides.new]);
@@ -83,9 +95,12 @@ pub struct CellDiff {
     pub change: Change,
     /// What is wrong with the cell or its answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
+    pub problem: Option<Message>,
     pub answer_changed: bool,
     pub counters: Vec<CounterChange>,
+    /// The old and the new peak of memory, where they differ by more than it may vary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_bytes: Option<[u64; 2]>,
     /// Old, then new.
     pub p50_ns: [Option<f64>; 2],
     /// New time over old.
@@ -103,6 +118,7 @@ impl CellDiff {
             problem: None,
             answer_changed: false,
             counters: Vec::new(),
+            peak_bytes: None,
             p50_ns: [None; 2],
             time: None,
         }
@@ -127,9 +143,9 @@ pub struct CounterChange {
 }
 
 impl CounterChange {
-    /// A counter that vanished may hide any growth.
+    /// A counter that vanished may hide any growth, and one that appears has grown from zero.
     pub fn is_worse(&self) -> bool {
-        self.old.is_some_and(|old| self.new.is_none_or(|new| new > old))
+        self.new.is_none_or(|new| new > self.old.unwrap_or(0))
     }
 
     pub fn describe(&self) -> String {

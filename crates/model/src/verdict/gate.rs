@@ -1,6 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::message::Message;
 use crate::serde_defaults::is_default;
 
 /// The built-in gate that holds variants to one answer.
@@ -37,18 +38,18 @@ pub struct Finding {
     pub status: GateStatus,
     /// Empty when the finding is about the whole gate.
     pub cell: String,
-    pub message: String,
+    pub message: Message,
     /// The statements, paths or programs behind a count, most frequent first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub behind: Vec<String>,
 }
 
 impl Finding {
-    pub fn new(status: GateStatus, cell: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(status: GateStatus, cell: impl Into<String>, message: impl Into<Message>) -> Self {
         Self { status, cell: cell.into(), message: message.into(), behind: Vec::new() }
     }
 
-    pub fn error(cell: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn error(cell: impl Into<String>, message: impl Into<Message>) -> Self {
         Self::new(GateStatus::Error, cell, message)
     }
 
@@ -61,10 +62,10 @@ impl Finding {
     }
 
     /// The cell, if any, and the message.
-    pub fn headline(&self) -> String {
+    pub fn headline(&self) -> Message {
         match self.cell.as_str() {
             "" => self.message.clone(),
-            cell => format!("{cell}: {}", self.message),
+            cell => self.message.map(|message| format!("{cell}: {message}")),
         }
     }
 }

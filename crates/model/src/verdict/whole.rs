@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::gate::{GateResult, GateStatus, SAME_ANSWER};
 use super::ratio::Comparison;
 use super::slope::Slope;
+use crate::message::Message;
 
 /// Everything that was concluded about one lane.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,7 +46,7 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Warning {
     pub kind: WarningKind,
-    pub message: String,
+    pub message: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -59,4 +60,5 @@ pub enum WarningKind {
     UnstableCounter,
     CounterCaveat,
     TimeOutgrowsWork,
+    WhoseFigures,
 }

@@ -8,7 +8,7 @@ use serde_json::{Deserializer, Value};
 
 use super::files::{read_text, without_byte_order_mark, write_atomically};
 use super::kinds::Stored;
-use super::layout;
+use super::{conflict, layout};
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -37,6 +37,31 @@ pub fn load_any(path: &Path) -> Result<Any> {
 
 pub fn load_all<T: Stored>(path: &Path) -> Result<Vec<T>> {
     parse_all(split(&read_text(path, MAX_BYTES)?, path)?, path)
+}
+
+/// Accepted counts that are about to be accepted anew. If a merge left a conflict in them, they are
+/// the cells of both sides, so that accepting only a selection loses none.
+pub fn load_counts_to_replace(path: &Path) -> Result<Option<Accepted>> {
+    let text = read_text(path, MAX_BYTES)?;
+    let Some(sides) = conflict::sides(without_byte_order_mark(&text)) else {
+        return only(parse_all(split(&text, path)?, path)?, path).map(Some);
+    };
+    let mut merged: Option<Accepted> = None;
+    // Git merges line by line, so a side need not be valid JSON any more.
+    for documents in sides.iter().flat_map(|side| split(side, path)) {
+        documents
+            .iter()
+            .try_for_each(|it| readable_version(Format::COUNTS, it.schema(), path).map(drop))?;
+        for side in parse_all::<Accepted>(documents, path).into_iter().flatten() {
+            match &mut merged {
+                // Of two cells with one name, accepting keeps the later, so ours go last.
+                Some(ours) if ours.seed == side.seed => drop(ours.cells.splice(..0, side.cells)),
+                Some(_) => {}
+                None => merged = Some(side),
+            }
+        }
+    }
+    Ok(merged)
 }
 
 /// Results that may serve as evidence or as a baseline.
@@ -111,7 +136,13 @@ fn split<'a>(text: &'a str, path: &Path) -> Result<Vec<Document<'a>>> {
     while let (start, Some(tree)) = (trees.byte_offset(), trees.next()) {
         let tree = tree.map_err(|why| {
             let path = path.display();
-            Error::BadInput(format!("{path} is not JSON: {why}; restore it or write it again"))
+            Error::BadInput(match conflict::sides(text) {
+                Some(_) if text.contains(Format::COUNTS.kind) => format!(
+                    "{path} has a merge conflict; run `evidence check --accept` to count the merged code"
+                ),
+                Some(_) => format!("{path} has a merge conflict; keep one side of it, or write it again"),
+                None => format!("{path} is not JSON: {why}; restore it or write it again"),
+            })
         })?;
         documents.push(Document { tree, text: &text[start..trees.byte_offset()] });
     }

@@ -6,11 +6,14 @@
 
 use evidence_analysis::comparison;
 use evidence_model::metric::catalogue::declaration_of_counter;
+use evidence_model::metric::{Declaration, Figure, Unit};
 use evidence_model::{Accepted, Labels, LaneResult, OTHER_LABELS};
 
 /// Version 1 had no declarations of metrics, and left the ratios in tables to the report.
 pub(super) fn result_from_1(mut result: LaneResult) -> LaneResult {
     let record = &mut result.record;
+    // Memory was measured only in the timing pass, once for each run.
+    record.metrics.0.insert(Figure::PeakMemory.name().into(), Declaration::sampled(Unit::Bytes));
     for cell in &mut record.cells {
         for name in cell.counters.keys() {
             if !record.metrics.0.contains_key(name) {

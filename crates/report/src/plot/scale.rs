@@ -10,6 +10,9 @@ impl LogScale {
     pub fn around(values: impl IntoIterator<Item = f64>, pixels: [f64; 2]) -> Self {
         let (low, high) = values
             .into_iter()
+            // An edited file can hold any number, and an axis that reached zero or infinity would have
+            // endless ticks.
+            .map(|value| value.clamp(1e-30, 1e30))
             .fold((f64::MAX, f64::MIN_POSITIVE), |(low, high), it| (it.min(low), it.max(high)));
         let room = (high / low).powf(0.05).max(1.03);
         Self { values: [low / room, high * room], pixels }
@@ -46,5 +49,14 @@ impl LogScale {
             let powers = ticks(vec![1.0]);
             powers.iter().copied().step_by(powers.len().div_ceil(most).max(1)).collect()
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn extreme_values_give_a_finite_axis() {
+        let ticks = super::LogScale::around([1e-320, 1e308], [0.0, 100.0]).ticks(7);
+        assert!((1..=7).contains(&ticks.len()), "{ticks:?}");
     }
 }

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use evidence_harness::protocol::StageTimes;
-use evidence_model::Run;
 use evidence_model::quantile::median;
+use evidence_model::{Message, Run};
 use evidence_process::Step;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -27,7 +27,7 @@ pub(crate) struct TimingState {
     /// The total time and the stage times of each sample that had stages.
     pub staged: Vec<(u64, StageTimes)>,
     /// How a timed sample's answer differed from the counted one.
-    pub wrong: Option<String>,
+    pub wrong: Option<Message>,
 }
 
 /// A cell that takes part in this round.
@@ -176,7 +176,9 @@ impl OpenRun {
         if let (Some(given), Some(counted)) = (sample.answer, state.answers.get(input))
             && let Some(how) = given.difference_from(counted)
         {
-            state.wrong.get_or_insert(format!("the answer changed while it was timed: {how}"));
+            state.wrong.get_or_insert(
+                how.map(|how| format!("the answer changed while it was timed: {how}")),
+            );
         }
     }
 
@@ -186,6 +188,6 @@ impl OpenRun {
             total.checked_div(self.processor_ns.len() as u64)
         };
         let (user_ns, system_ns) = (mean(0), mean(1));
-        Ok(Run { peak_rss_bytes: Some(self.cell.finish()?), user_ns, system_ns, ..self.run })
+        Ok(Run { peak_rss_bytes: self.cell.finish()?, user_ns, system_ns, ..self.run })
     }
 }
