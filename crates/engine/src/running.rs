@@ -122,8 +122,13 @@ impl RunningCell {
 
     /// Ends its programs, and returns the peak memory of the measured ones in bytes. A service's
     /// is known only in the counting pass.
-    pub fn finish(self) -> Step<Option<u64>> {
-        let of_tree = self.memory.and_then(MemorySampler::finish);
+    pub fn finish(mut self) -> Step<Option<u64>> {
+        let of_tree = self.memory.take().and_then(MemorySampler::finish);
+        if self.subject.needs_checked_run() {
+            self.prepare()?;
+            let outcome = self.subject.run_checked();
+            self.blaming_service(outcome)?;
+        }
         let of_subject = Some(self.subject.finish()?).filter(|_| !self.measures_service);
         Ok(of_tree.max(of_subject))
     }

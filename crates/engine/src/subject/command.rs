@@ -16,9 +16,16 @@ use crate::answer::{Answer, Stream};
 use crate::context::CellContext;
 use crate::launch::{Edge, Launch};
 
+/// From this length on, a sample dwarfs the fifth of a millisecond that checking a stage costs.
+const CHECKS_ARE_NEGLIGIBLE: Duration = Duration::from_millis(50);
+
 pub(super) struct Command {
     supervisor: Supervisor,
     job: Job,
+    /// A script with checks for hidden failures, if it needs any. They add a process for each stage
+    /// of a pipeline, so counted regions and short samples run without them.
+    checked_job: Option<Job>,
+    last_run_was_checked: bool,
     exit_codes: Vec<i32>,
     has_answer: bool,
     answer_file: Option<PathBuf>,
@@ -32,7 +39,12 @@ impl Command {
         context: &CellContext,
         before_launch: BeforeLaunch,
     ) -> Step<Self> {
+        let words = command.program.words_as_written(&context.placeholders);
+        let words = words.map_err(Fault::BadInput)?;
+        let checked_words = context.job(&command.program, Role::Command)?.words;
+        let checked_words = (checked_words != words).then_some(checked_words);
         let mut launch = Launch::of(Job {
+            words,
             stdin: context.path(&command.stdin)?,
             needs_every_peak: context.plan.rules.names(Figure::PeakMemory.name()),
             ..context.job(&command.program, Role::Command)?
@@ -41,6 +53,8 @@ impl Command {
         let (supervisor, job) = launch.supervise()?;
         Ok(Self {
             supervisor,
+            checked_job: checked_words.map(|words| Job { words, ..job.clone() }),
+            last_run_was_checked: false,
             job,
             exit_codes: command.exit_codes.clone(),
             has_answer: !context.case.no_answer,
@@ -50,9 +64,11 @@ impl Command {
         })
     }
 
-    fn run(&mut self, mut stdout: Stream) -> Step<(Ended, Answer)> {
+    fn run(&mut self, mut stdout: Stream, checked: bool) -> Step<(Ended, Answer)> {
+        self.last_run_was_checked = checked;
+        let job = self.checked_job.as_ref().filter(|_| checked).unwrap_or(&self.job);
         let output = &mut |bytes: &[u8]| stdout.take(bytes);
-        let ended = self.supervisor.run(&self.job, self.timeout, &self.exit_codes, output)?;
+        let ended = self.supervisor.run(job, self.timeout, &self.exit_codes, output)?;
         self.peak_rss_bytes = self.peak_rss_bytes.max(ended.peak_rss_bytes);
         Ok((ended, stdout.finish()))
     }
@@ -74,7 +90,7 @@ impl Subject for Command {
             std::thread::sleep(Duration::from_millis(12));
         }
         at_edge(Edge::Begin, &mut self.supervisor)?;
-        let (_, mut answer) = self.run(Stream::hashed())?;
+        let (_, mut answer) = self.run(Stream::hashed(), false)?;
         at_edge(Edge::End, &mut self.supervisor)?;
         if let Some(path) = &self.answer_file {
             if version(path) == before {
@@ -93,7 +109,8 @@ impl Subject for Command {
     fn time(&mut self, block: Block) -> Step<Vec<Sample>> {
         let mut samples = Vec::new();
         for left in (0..block.inputs.len()).rev() {
-            let (ended, stdout) = self.run(Stream::drained())?;
+            let (ended, stdout) =
+                self.run(Stream::drained(), block.expected >= CHECKS_ARE_NEGLIGIBLE)?;
             let answer = match &self.answer_file {
                 Some(path) => (block.prove && left == 0).then(|| read_answer(path)).transpose()?,
                 None => self.has_answer.then_some(stdout),
@@ -102,6 +119,15 @@ impl Subject for Command {
             samples.push(Sample { ns: ended.wall_ns, processor_ns, answer, ..Sample::default() });
         }
         Ok(samples)
+    }
+
+    fn needs_checked_run(&self) -> bool {
+        self.checked_job.is_some() && !self.last_run_was_checked
+    }
+
+    fn run_checked(&mut self) -> Step<()> {
+        let Some(job) = &self.checked_job else { return Ok(()) };
+        self.supervisor.run(job, self.timeout, &self.exit_codes, &mut |_| ()).map(drop)
     }
 
     fn can_batch(&self) -> bool {

@@ -26,6 +26,16 @@ pub(crate) trait Subject {
     /// Whether several operations may share one reading of the clock. Known after `time`.
     fn can_batch(&self) -> bool;
 
+    /// Whether its measured runs could have hidden a failure, which [`Self::run_checked`] shows.
+    fn needs_checked_run(&self) -> bool {
+        false
+    }
+
+    /// Runs the region once more, unmeasured, with checks that would have disturbed a measurement.
+    fn run_checked(&mut self) -> Step<()> {
+        Ok(())
+    }
+
     /// Ends it, and returns its peak memory in bytes.
     fn finish(self: Box<Self>) -> Step<u64>;
 }

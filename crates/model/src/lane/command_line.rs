@@ -1,5 +1,6 @@
 //! A program with its arguments, in which placeholders are filled in for each cell.
 
+use super::shell_guard::guarded;
 use super::template::{Placeholders, Template, is_identifier};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,9 +37,21 @@ impl CommandLine {
         self.words.iter().any(|word| word.uses(placeholder))
     }
 
-    /// The arguments that start the program. A filled-in value is always one piece of text: it is
-    /// never split into words or interpreted by a shell.
+    /// The arguments that start the program. A script gains checks for the failures that a shell
+    /// would hide, unless the shell is started with `-o pipefail`.
     pub fn words(&self, values: &Placeholders) -> Result<Vec<String>, String> {
+        let mut words = self.words_as_written(values)?;
+        let has_pipefail = words.iter().any(|word| word == "pipefail");
+        if let Some(script) = self.script.filter(|_| !has_pipefail).and_then(|at| words.get_mut(at))
+        {
+            *script = guarded(script);
+        }
+        Ok(words)
+    }
+
+    /// The arguments with no checks added. A filled-in value is always one piece of text: it is
+    /// never split into words or interpreted by a shell.
+    pub fn words_as_written(&self, values: &Placeholders) -> Result<Vec<String>, String> {
         let fill = |(position, word): (usize, &Template)| match self.script == Some(position) {
             true => word.fill_with(values, quote_after),
             false => word.fill(values),

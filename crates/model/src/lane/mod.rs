@@ -4,6 +4,8 @@
 mod checked;
 mod choice;
 mod command_line;
+mod shell_guard;
+mod shell_syntax;
 mod source;
 mod template;
 
