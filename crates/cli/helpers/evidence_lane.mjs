@@ -1,9 +1,11 @@
 // Serves a Node lane to `evidence`. It needs only Node itself.
 // `evidence init` wrote this file; there is no need to edit it.
 
+import { createHook, executionAsyncResource } from "node:async_hooks";
 import { Buffer } from "node:buffer";
 import { readSync, writeSync } from "node:fs";
 import process from "node:process";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { types } from "node:util";
 
 const PROTOCOL = 1;
@@ -34,6 +36,9 @@ const now = process.hrtime.bigint;
 
 /** Throw this when the user's input is at fault. It ends the command with exit 2. */
 export class BadInput extends Error {}
+
+/** The region left some of its work to be done where it is neither counted nor timed. */
+class UnfinishedWork extends Error {}
 
 /** Collects counters in the counting pass, and stage times while timing. */
 export class Recorder {
@@ -99,6 +104,25 @@ export class Recorder {
     }
     [this.#open, this.#since] = [name, time];
     return current;
+  }
+}
+
+/** The counting pass's recorder, which also tells of additions outside the region. */
+class CheckingRecorder extends Recorder {
+  /** @param {(counter: string) => void} onAdd */
+  constructor(onAdd) {
+    super();
+    this.onAdd = onAdd;
+  }
+
+  /**
+   * @param {string} counter
+   * @param {number} [amount]
+   * @param {string} [label]
+   */
+  add(counter, amount = 1, label = undefined) {
+    if (amount) this.onAdd(counter);
+    super.add(counter, amount, label);
   }
 }
 
@@ -169,6 +193,272 @@ function encode(answer = null) {
   return { json: answer };
 }
 
+/** In milliseconds. A timer that is due sooner defers work; a later one is a timeout. */
+const SHORT_DELAY = 100;
+/** How long the worker waits, before it exits, to see what its regions' leftovers do. */
+const PATIENCE = 1000;
+/** The CPU time that libraries may take to tidy up after a region, or a quarter of its own. */
+const TIDYING_TIME = 5;
+/** The kinds of async resource that stand for one operation, unlike a socket that stays open. */
+const REQUESTS = /^(FSREQ|GET\w+REQWRAP|QUERYWRAP|\w+CONNECTWRAP|PROCESSWRAP|ZLIB|\w+REQUEST$)/;
+const CALLBACKS = new Set(["PROMISE", "Timeout", "Immediate", "TickObject", "Microtask"]);
+const [ORIGIN, SETTLED] = [Symbol("origin"), Symbol("settled")];
+
+/**
+ * @typedef {object} Region One call of `measure` in the counting pass.
+ * @property {boolean} isWarmUp
+ * @property {boolean} isOpen
+ * @property {boolean} isAsync
+ * @property {boolean} [hasTimers]
+ * @property {number} unsettled How many of its promises are pending.
+ * @property {number} allowance The CPU time left for tidying up, in milliseconds.
+ */
+
+/**
+ * @typedef {object} Origin Kept on each async resource that a region made.
+ * @property {Region} region
+ * @property {string} kind
+ * @property {number} [delay] A timer's.
+ * @property {string} [source] A timer's code, if the region left it pending.
+ * @property {boolean} [hasFired]
+ */
+
+function cpuTime() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+/**
+ * Follows the promises, timers and requests that regions start and do not wait for. Being left is
+ * no fault, since pools leave idle timers and sockets. It is one if work is then done. The first
+ * region is the warm-up, so it may start whatever lives on.
+ */
+class Leftovers {
+  /** @type {Region[]} */
+  regions = [];
+  /** @type {Region | undefined} The region whose `measure` is on the stack. */
+  #entered;
+  /** @type {Set<any>} */
+  #timers = new Set();
+  #pruneAt = 64;
+  /** @type {Set<string | undefined>} The code of timers that a later hook cleared. */
+  #timeouts = new Set();
+  /** @type {{region: Region, cpu: number, wall: bigint} | undefined} */
+  #lateCallback;
+  /** @type {string | undefined} */
+  #fault;
+
+  /** The hooks slow promises down, so only the counting pass has them. */
+  async start() {
+    const { promiseHooks } = await import("node:v8");
+    promiseHooks.onSettled((promise) => this.#onSettled(promise));
+    createHook({
+      init: (_id, kind, _trigger, resource) => this.#onCreated(kind, resource),
+      before: () => this.#beforeCallback(),
+      after: () => this.#afterCallback(),
+    }).enable();
+  }
+
+  /** @returns {Origin | undefined} */
+  #running() {
+    return /** @type {any} */ (executionAsyncResource())[ORIGIN];
+  }
+
+  /** @param {Origin | undefined} origin */
+  #isLate(origin) {
+    return origin !== undefined && !origin.region.isOpen && !origin.region.isWarmUp;
+  }
+
+  /**
+   * @param {string} kind
+   * @param {any} resource
+   */
+  #onCreated(kind, resource) {
+    const region = this.#entered ?? this.#running()?.region;
+    if (!region || !(CALLBACKS.has(kind) || REQUESTS.test(kind))) return;
+    resource[ORIGIN] = { region, kind, delay: resource._idleTimeout };
+    if (kind === "PROMISE") region.unsettled++;
+    if (kind !== "Timeout") return;
+    region.hasTimers = true;
+    if (this.#timers.add(resource).size > this.#pruneAt) {
+      this.#pruneAt = 2 * this.#pendingTimers().length + 64;
+    }
+  }
+
+  /** @param {any} promise */
+  #onSettled(promise) {
+    const origin = promise[ORIGIN];
+    if (!origin) return;
+    promise[SETTLED] = true;
+    origin.region.unsettled--;
+    if (!this.#isLate(origin)) return;
+    // What settles it is not the region's own code, so it waited for a reply from outside.
+    const resource = executionAsyncResource();
+    const isTimer = "_onTimeout" in resource;
+    if (!this.#running() && !isTimer && !types.isPromise(resource)) this.#blame("a promise");
+  }
+
+  #beforeCallback() {
+    const origin = this.#running();
+    if (!origin) return;
+    origin.hasFired = true;
+    if (!this.#isLate(origin)) return;
+    const { region, kind, delay = 0, source } = origin;
+    if (kind === "Timeout") {
+      this.#pendingTimers();
+      if (this.#timeouts.has(source)) return;
+      const timer = /** @type {NodeJS.Timeout} */ (executionAsyncResource());
+      if (source && delay < SHORT_DELAY && timer.hasRef()) this.#blame("a timer");
+    } else if (!CALLBACKS.has(kind)) {
+      this.#blame(`input or output (${kind})`);
+    } else if (!region.isAsync && kind !== "TickObject" && !region.hasTimers) {
+      // Timed samples of a synchronous `measure` never give these a turn.
+      this.#blame(kind === "PROMISE" ? "a promise" : "a callback");
+    }
+    this.#lateCallback = { region, cpu: cpuTime(), wall: now() };
+  }
+
+  #afterCallback() {
+    if (!this.#lateCallback) return;
+    const { region, cpu, wall } = this.#lateCallback;
+    this.#lateCallback = undefined;
+    // CPU time includes the compiler's threads, and wall time includes other programs.
+    region.allowance -= Math.min(cpuTime() - cpu, Number(now() - wall) / 1e6);
+    if (region.allowance < 0) this.#blame("a callback");
+  }
+
+  /** @param {string} counter */
+  onAdd(counter) {
+    if (!this.#entered && this.#isLate(this.#running())) {
+      this.#blame(`work that later added to \`${counter}\``);
+    }
+  }
+
+  /** @param {string} what */
+  #blame(what) {
+    this.#fault ??= what;
+  }
+
+  /** Forgets the timers that are over, and learns which were timeouts. */
+  #pendingTimers() {
+    for (const timer of this.#timers) {
+      if (!timer._destroyed) continue;
+      const { source, hasFired } = timer[ORIGIN];
+      if (source && !hasFired) this.#timeouts.add(source);
+      this.#timers.delete(timer);
+    }
+    return [...this.#timers];
+  }
+
+  /**
+   * Runs one region, and calls `onEnd` before anything that it left gets a turn.
+   * @param {() => unknown} measure
+   * @param {(output: unknown) => void} onEnd
+   */
+  async run(measure, onEnd) {
+    const isWarmUp = this.regions.length === 0;
+    const region = { isWarmUp, isOpen: true, isAsync: false, unsettled: 0, allowance: 0 };
+    const start = cpuTime();
+    this.regions.push((this.#entered = region));
+    let output;
+    try {
+      output = measure();
+      region.isAsync = isThenable(output);
+      if (region.isAsync) output = Promise.resolve(output);
+    } finally {
+      this.#entered = undefined;
+    }
+    if (region.isAsync) output = await output;
+    region.isOpen = false;
+    region.allowance = Math.max(TIDYING_TIME, (cpuTime() - start) / 4);
+    for (const timer of this.#pendingTimers()) timer[ORIGIN].source ??= String(timer._onTimeout);
+    onEnd(output);
+  }
+
+  ensureNoFault() {
+    if (!this.#fault) return;
+    throw new UnfinishedWork(
+      `\`measure\` returned without waiting for ${this.#fault}, which is then neither counted nor ` +
+        "timed; await it in `measure`, or start it in `setup` if it is not the region's work",
+    );
+  }
+
+  /** Gives what was left its chance to run. */
+  async drain() {
+    if (this.regions.length < 2) return;
+    // A timeout that no hook got to clear may throw now, which says nothing about the region.
+    process.on("uncaughtException", () => {});
+    const start = now();
+    for (let waited = 0; waited < PATIENCE; waited = Number(now() - start) / 1e6) {
+      await nextTurn();
+      this.ensureNoFault();
+      const active = process.getActiveResourcesInfo();
+      const isUnsettled = this.regions.some((it) => !it.isWarmUp && it.unsettled > 0);
+      const mayGetReply = active.some((it) => /^(TCPSocket|Process|MessagePort)/.test(it));
+      const isDue = (/** @type {any} */ timer) =>
+        this.#isLate(timer[ORIGIN]) && timer[ORIGIN].delay <= PATIENCE && !timer[ORIGIN].hasFired;
+      const isBusy =
+        active.some((it) => /Req|^Connect/.test(it)) ||
+        this.#pendingTimers().some(isDue) ||
+        (isUnsettled && (mayGetReply || waited < SHORT_DELAY));
+      if (!isBusy) return;
+      await sleep(5);
+    }
+    this.ensureNoFault();
+  }
+}
+
+/** @param {any} value An object. */
+function isLazy(value) {
+  if (types.isPromise(value)) return ORIGIN in value && !(SETTLED in value);
+  if (isThenable(value)) return true;
+  if (value.bodyUsed === false) return Boolean(value.body);
+  if (Symbol.asyncIterator in value) return !value.readableEnded && !value.destroyed;
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype;
+  return Symbol.iterator in value && (isPlain || typeof value.next === "function");
+}
+
+/** @param {any} value */
+function lazyResult(value) {
+  const kind = value[Symbol.toStringTag] ?? value.constructor?.name;
+  return new UnfinishedWork(
+    `\`measure\` returned a lazy value (${kind}), so its work is not done; read or await it ` +
+      "there, and return an array",
+  );
+}
+
+/**
+ * Refuses an output that holds work which is done only when somebody reads it. Returns an iterable
+ * of the lane's own class, if it holds one: only reading that shows whether it is lazy.
+ * @param {unknown} output
+ * @param {unknown} fixture
+ * @returns {unknown}
+ */
+function refuseLazy(output, fixture) {
+  const isObject = (/** @type {unknown} */ it) => typeof it === "object" && it !== null;
+  const [seen, pending] = [new Set([fixture]), /** @type {any[]} */ ([output].filter(isObject))];
+  let iterable;
+  while (pending.length > 0) {
+    const value = pending.pop();
+    if (seen.has(value) || ArrayBuffer.isView(value) || types.isProxy(value)) continue;
+    let parts;
+    if (Array.isArray(value)) parts = value.filter(isObject);
+    else if (types.isMap(value) || types.isSet(value)) parts = [...value.values()].filter(isObject);
+    else if (isLazy(value)) throw lazyResult(value);
+    else {
+      const fields = Object.values(Object.getOwnPropertyDescriptors(value)).map((it) => it.value);
+      // A class may keep promises and streams for its own use.
+      const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value));
+      parts = fields.filter(isPlain ? isObject : types.isGeneratorObject);
+      if (Symbol.iterator in value) iterable = value;
+    }
+    // Rows of plain values are not remembered, which keeps peak memory as it was.
+    if (parts.length > 0) seen.add(value);
+    for (const part of parts) pending.push(part);
+  }
+  return iterable;
+}
+
 /** Blocking reads and writes, so that an idle worker runs nothing. */
 class Engine {
   #chunk = Buffer.alloc(1 << 16);
@@ -206,6 +496,11 @@ class Worker {
   /** @type {unknown[]} */
   inputs = [null];
   hasAnswer = true;
+  leftovers = new Leftovers();
+  /** @type {unknown} An iterable in the output, while `answer` runs in the counting pass. */
+  iterable;
+  /** @type {Error | undefined} */
+  refusal;
 
   /**
    * @param {Lane<any, any, any>} lane
@@ -224,6 +519,10 @@ class Worker {
 
   /** @param {Omit<Case, "recorder" | "watch"> & {no_answer?: boolean}} fields */
   async setup(fields) {
+    if (fields.counting) {
+      this.recorder = new CheckingRecorder((counter) => this.onAdd(counter));
+      await this.leftovers.start();
+    }
     const { recorder, lane } = this;
     this.hasAnswer = !fields.no_answer;
     const watched = new Set();
@@ -244,14 +543,29 @@ class Worker {
     engine.receive();
     [recorder.counting, recorder.counters] = [true, Object.create(null)];
     recorder.declared.forEach((counter) => recorder.add(counter, 0));
-    const output = await lane.measure(fixture, input, recorder);
-    recorder.counting = false;
-    if (types.isGeneratorObject(output)) {
-      throw new TypeError("`measure` returned a lazy value, so its work is not done; return an array");
+    let output;
+    await this.leftovers.run(
+      () => lane.measure(fixture, input, recorder),
+      (result) => {
+        [recorder.counting, output] = [false, result];
+        engine.send("end");
+        engine.receive();
+        this.iterable = refuseLazy(output, fixture);
+      },
+    );
+    const answer = await this.answer(output);
+    this.iterable = undefined;
+    if (this.refusal) throw this.refusal;
+    this.leftovers.ensureNoFault();
+    engine.send("counted", { counters: recorder.counters, answer });
+  }
+
+  /** @param {string} counter */
+  onAdd(counter) {
+    this.leftovers.onAdd(counter);
+    if (this.iterable && new Error().stack?.includes("[Symbol.iterator]")) {
+      this.refusal = lazyResult(this.iterable);
     }
-    engine.send("end");
-    engine.receive();
-    engine.send("counted", { counters: recorder.counters, answer: await this.answer(output) });
   }
 
   /** @param {{inputs: number[], batch: number, prove: boolean}} request */
@@ -296,9 +610,14 @@ export async function serve(lane) {
       else await worker.time(request);
     }
   } catch (error) {
-    if (!(error instanceof BadInput)) throw error;
-    engine.send("failed", { message: error.message, bad_input: true });
+    if (!(error instanceof BadInput || error instanceof UnfinishedWork)) throw error;
+    engine.send("failed", { message: error.message, bad_input: error instanceof BadInput });
+    process.exit(1);
   }
+  await worker.leftovers.drain().catch((error) => {
+    writeSync(2, `${error.message}\n`);
+    process.exit(1);
+  });
   // An open pool or timer would otherwise keep the process alive.
   process.exit(0);
 }

@@ -6,16 +6,21 @@
 from __future__ import annotations
 
 import base64
+import gc
+import io
 import json
 import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from time import perf_counter_ns
-from types import AsyncGeneratorType, GeneratorType
-from typing import TYPE_CHECKING, Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, MappingView, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, wraps
+from time import monotonic, perf_counter_ns, process_time, sleep, thread_time
+from types import FrameType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     import asyncio
@@ -28,6 +33,10 @@ Message = dict[str, Any]
 
 class BadInput(Exception):
     """Raise this when the user's input is at fault. It ends the command with exit 2."""
+
+
+class _UnfinishedWork(Exception):
+    """The region left some of its work to be done where it is neither counted nor timed."""
 
 
 class Recorder:
@@ -72,6 +81,19 @@ class Recorder:
         if current is not None:
             self._stages[current] = self._stages.get(current, 0) + now - since
         return current
+
+
+class _CheckingRecorder(Recorder):
+    """The counting pass's recorder, which also tells of additions outside the region."""
+
+    def __init__(self, on_add: Callable[[str], None]) -> None:
+        super().__init__()
+        self._on_add = on_add
+
+    def add(self, counter: str, amount: int = 1, label: str | None = None) -> None:
+        if amount:
+            self._on_add(counter)
+        super().add(counter, amount, label)
 
 
 class Case:
@@ -167,6 +189,360 @@ def _encode(answer: object) -> Message:
     return {"json": answer}
 
 
+_SCALARS = frozenset([str, bytes, int, float, bool, type(None), range])
+_CONTAINERS = (list, tuple, set, frozenset, deque, MappingView)
+# Objects of these classes, named with their package, describe work and have not done it.
+_QUERIES = {"sqlalchemy.Query", "polars.LazyFrame", "dask.DaskMethodsMixin", "django.BaseManager"}
+_READING_METHODS = {"__iter__", "__next__", "__aiter__", "__anext__", "__len__", "__getitem__"}
+# Bounds the search through objects' attributes, which can lead to the whole program.
+_MOST_OBJECTS = 10_000
+
+
+@cache
+def _laziness_test(kind: type) -> Callable[[Any], object] | None:
+    """How to tell whether a value of this type still has work to do."""
+    names = {f"{str(base.__module__).split('.')[0]}.{base.__name__}" for base in kind.__mro__}
+    if names & {"django.QuerySet", "django.RawQuerySet"}:
+        return lambda rows: rows._result_cache is None
+    if "django.SimpleTemplateResponse" in names:
+        return lambda response: not response.is_rendered
+    if kind is GeneratorType:
+        return lambda generator: generator.gi_frame is not None
+    if issubclass(kind, io.IOBase):
+        return _is_unread_stream
+    if hasattr(kind, "fetchone"):
+        return _has_rows_left
+    if hasattr(kind, "add_done_callback"):
+        return lambda future: not future.done()
+    if names & _QUERIES or any(hasattr(kind, it) for it in ("__next__", "__anext__", "cr_frame")):
+        return lambda _: True
+    return None
+
+
+def _is_unread_stream(stream: Any) -> bool:
+    return not stream.closed and not stream.writable() and bool(stream.read(1))
+
+
+def _has_rows_left(cursor: Any) -> bool:
+    """A write returns a cursor too, but it has no rows."""
+    if not getattr(cursor, "description", True) or not hasattr(cursor, "close"):
+        return False
+    # A closed cursor raises its driver's own error.
+    with suppress(Exception):
+        return cursor.fetchone() is not None
+    return False
+
+
+class _Output:
+    """Looks in what `measure` returned for work that is done only when somebody reads it."""
+
+    def __init__(self, output: object, fixture: object) -> None:
+        self.objects: dict[int, object] = {}
+        seen, pending = {id(fixture)}, [iter([output])]
+        while pending:
+            for value in pending[-1]:
+                if type(value) in _SCALARS or id(value) in seen:
+                    continue
+                parts = self.parts(value)
+                # Rows of plain values are not remembered, which keeps peak memory as it was.
+                if not _SCALARS.issuperset(map(type, parts)):
+                    seen.add(id(value))
+                    pending.append(iter(parts))
+                    break
+            else:
+                pending.pop()
+        # An object may hold a lazy value that nobody needs, so these count only if they get read.
+        self.held = [(it, self.progress(it)) for it in self.held_lazily(fixture)]
+
+    def parts(self, value: Any) -> Iterable[object]:
+        kind: Any = type(value)
+        if issubclass(kind, dict):
+            return dict.values(value)
+        if issubclass(kind, _CONTAINERS):
+            return cast("Iterable[object]", value)
+        is_lazy = _laziness_test(kind)
+        if is_lazy and is_lazy(value):
+            raise self.refusal(value)
+        if kind is SimpleNamespace:
+            return list(vars(value).values())
+        if hasattr(kind, "__dataclass_fields__"):
+            return [getattr(value, it, None) for it in kind.__dataclass_fields__ if it[0] != "_"]
+        if len(self.objects) < _MOST_OBJECTS:
+            self.objects[id(value)] = value
+        return ()
+
+    def held_lazily(self, fixture: object) -> Iterator[object]:
+        seen, pending = {id(fixture), *self.objects}, deque(self.objects.values())
+        while pending:
+            value = pending.popleft()
+            if self.progress(value) is not None:
+                yield value
+            elif len(seen) < _MOST_OBJECTS and type(value) not in (ModuleType, FunctionType):
+                for part in gc.get_referents(value)[:_MOST_OBJECTS]:
+                    if id(part) not in seen and not issubclass(type(part), type):
+                        seen.add(id(part))
+                        pending.append(part)
+
+    @staticmethod
+    def progress(value: Any) -> int | None:
+        """Changes when a generator or a QuerySet is first read. None for anything else."""
+        if type(value) is GeneratorType:
+            return None if value.gi_frame is None else int(value.gi_frame.f_lasti)
+        return 0 if hasattr(type(value), "_fetch_all") and value._result_cache is None else None
+
+    def ensure_unread(self) -> None:
+        for value, progress in self.held:
+            if self.progress(value) != progress:
+                raise self.refusal(value)
+
+    def being_read(self) -> object:
+        """The part of the output that the calling code is iterating, or None."""
+        frame: FrameType | None = sys._getframe()
+        while frame is not None:
+            is_reading = frame.f_code.co_name in _READING_METHODS
+            if is_reading and id(frame.f_locals.get("self")) in self.objects:
+                return frame.f_locals["self"]
+            frame = frame.f_back
+        return None
+
+    @staticmethod
+    def refusal(value: object) -> _UnfinishedWork:
+        return _UnfinishedWork(
+            f"`measure` returned a lazy value ({type(value).__name__}), so its work is not done; "
+            "read or await it there, and return a list"
+        )
+
+
+# In seconds. A timer that is due sooner defers work; a later one is a timeout or an idle timer.
+_SHORT_DELAY = 0.1
+# How long the worker waits, before it exits, to see what its regions' leftovers do.
+_PATIENCE = 1.0
+# The time, and the CPU time, that a thread may need to exit once it has handed over its result.
+_EXIT_TIME, _EXIT_CPU_TIME = 0.01, 0.001
+# Stands in for a region's number while `prepare` or `answer` runs.
+_OTHER_HOOK = -1
+_POOL_PACKAGES = ("concurrent.", "multiprocessing.", "asyncio.")
+
+
+class _Job:
+    """Something that a region started. `source` is the same for jobs that run the same code."""
+
+    def __init__(self, kind: str, source: object, is_over: Callable[[], object]) -> None:
+        self.kind, self.source, self.is_over = kind, source, is_over
+        self.is_cancelled: Callable[[], object] = lambda: False
+        self.delay: float | None = None
+        self.thread: threading.Thread | None = None
+        self.region = 0
+
+    def is_running(self) -> bool:
+        return not self.is_over() and not self.is_cancelled()
+
+    def awaits_jobs(self) -> bool:
+        """Whether it is a pool's thread, blocked on an empty queue."""
+        frame = sys._current_frames().get(self.thread.ident or 0) if self.thread else None
+        while frame is not None and frame.f_globals.get("__name__") != "queue":
+            frame = frame.f_back
+        return frame is not None
+
+
+class _Leftovers:
+    """Follows the tasks, timers, threads and processes that regions start and do not wait for.
+
+    Being left is no fault, since pools leave idle timers and threads. It is one if the job later
+    adds to a counter or runs to its end, or if every region leaves another. The first region is
+    the warm-up, so it may start whatever lives on.
+    """
+
+    def __init__(self) -> None:
+        self.region = 0
+        self.is_open = False
+        # The region that started the running code. Tasks and callbacks inherit it.
+        self.owner: ContextVar[int] = ContextVar("region", default=0)
+        self.started: list[_Job] = []
+        self.left: list[_Job] = []
+        # The sources of jobs that a later hook cancelled, as it would a timeout.
+        self.timeouts: set[object] = set()
+        self.queues: dict[int, Any] = {}
+        self.watched: set[str] = set()
+        self.fault: str | None = None
+        self.prune_at = 64
+        self.background_cpu = 0.0
+
+    def watch_imported_modules(self) -> None:
+        """Imports nothing itself, since that would add to the lane's peak memory."""
+        methods: list[tuple[str, str, str, Callable[..., None]]] = [
+            ("threading", "Thread", "start", self.on_thread),
+            ("asyncio.base_events", "BaseEventLoop", "create_task", self.on_task),
+            ("asyncio.base_events", "BaseEventLoop", "call_at", self.on_timer),
+            ("concurrent.futures.thread", "ThreadPoolExecutor", "submit", self.on_future),
+            ("concurrent.futures.process", "ProcessPoolExecutor", "submit", self.on_future),
+            ("multiprocessing.pool", "ApplyResult", "__init__", self.on_pool_job),
+            ("multiprocessing.process", "BaseProcess", "start", self.on_process),
+            ("subprocess", "Popen", "__init__", self.on_program),
+            ("queue", "Queue", "put", self.on_put),
+            ("asyncio.queues", "Queue", "put_nowait", self.on_put),
+        ]
+        for module, owner, method, note in methods:
+            if module in sys.modules and module + method not in self.watched:
+                self.watched.add(module + method)
+                self.wrap(getattr(sys.modules[module], owner), method, note)
+
+    def wrap(self, owner: type, method: str, note: Callable[..., None]) -> None:
+        original = getattr(owner, method)
+
+        @wraps(original)
+        def noting(target: Any, /, *arguments: Any, **options: Any) -> Any:
+            region = self.current_owner() if self.is_open else 0
+            if method == "start":
+                target._evidence_region = region
+            result = original(target, *arguments, **options)
+            if region == self.region:
+                note(target, result)
+            elif note == self.on_put and self.owner.get() == _OTHER_HOOK:
+                # Another hook gives the queue's consumer work, which may count.
+                self.queues.pop(id(target), None)
+            return result
+
+        setattr(owner, method, noting)
+
+    @contextmanager
+    def running_as(self, owner: int) -> Iterator[None]:
+        token = self.owner.set(owner)
+        try:
+            yield
+        finally:
+            self.owner.reset(token)
+
+    def current_owner(self) -> int:
+        return self.owner.get() or getattr(threading.current_thread(), "_evidence_region", 0)
+
+    def track(self, kind: str, source: object, is_over: Callable[[], object]) -> _Job:
+        if len(self.started) > self.prune_at:
+            self.started = [job for job in self.started if job.is_running()]
+            self.prune_at = 2 * len(self.started) + 64
+        job = _Job(kind, source, is_over)
+        job.region = self.region
+        self.started.append(job)
+        return job
+
+    def on_thread(self, thread: Any, _: None) -> None:
+        target = getattr(thread, "_target", None) or getattr(thread, "function", thread.run)
+        modules = [str(getattr(it, "__module__", "")) for it in (target, type(thread))]
+        if any(it.startswith(_POOL_PACKAGES) for it in modules):
+            # An executor's jobs are followed instead of its threads.
+            thread._evidence_region = 0
+            return
+        source = getattr(target, "__code__", type(target))
+        job = self.track("a thread", source, lambda: not thread.is_alive())
+        job.thread = thread
+        if isinstance(thread, threading.Timer):
+            job.kind, job.delay, due = "a timer", thread.interval, monotonic() + thread.interval
+            job.is_cancelled = lambda: thread.finished.is_set() and monotonic() < due
+
+    def on_task(self, _: object, task: Any) -> None:
+        # The tasks that close abandoned async generators have no code of their own.
+        if code := getattr(task.get_coro(), "cr_code", None):
+            job = self.track(f"the task `{code.co_name}`", code, task.done)
+            job.is_cancelled = lambda: task.cancelled() or getattr(task, "cancelling", int)()
+
+    def on_timer(self, loop: Any, timer: Any) -> None:
+        source = getattr(timer._callback, "__code__", type(timer._callback))
+        # A sleeping task is followed as a task.
+        if getattr(source, "co_name", "") != "_set_result_unless_cancelled":
+            job = self.track("a timer", source, lambda: not timer._scheduled)
+            job.is_cancelled, job.delay = timer.cancelled, timer.when() - loop.time()
+
+    def on_future(self, _: object, future: Any) -> None:
+        self.track("an executor's job", None, future.done)
+
+    def on_pool_job(self, result: Any, _: None) -> None:
+        self.track("a pool's job", None, result.ready)
+
+    def on_process(self, process: Any, _: None) -> None:
+        # A pool's processes are started by the pool, and its jobs are followed instead.
+        if not sys._getframe(2).f_globals["__name__"].startswith(_POOL_PACKAGES):
+            self.track(
+                "a process", type(process), lambda: process._closed or not process.is_alive()
+            )
+
+    def on_program(self, process: Any, _: None) -> None:
+        self.track("a process", str(process.args), lambda: process.poll() is not None)
+
+    def on_put(self, queue: object, _: None) -> None:
+        self.queues[id(queue)] = queue
+
+    def on_add(self, counter: str) -> None:
+        if self.is_open:
+            return
+        if self.current_owner() > 1:
+            self.blame(f"work that later added to `{counter}`")
+        elif self.queues and self.region > 1 and self.owner.get() != _OTHER_HOOK:
+            self.blame(f"work in a queue, which later added to `{counter}`")
+
+    def blame(self, what: str) -> None:
+        self.fault = self.fault or what
+
+    def open(self) -> None:
+        self.region += 1
+        self.is_open, self.queues = True, {}
+
+    def close(self) -> None:
+        self.is_open = False
+        self.started = [job for job in self.started if job.is_running()]
+        self.queues = {
+            key: queue
+            for key, queue in self.queues.items()
+            if getattr(queue, "unfinished_tasks", 0) or getattr(queue, "_unfinished_tasks", 0)
+        }
+        self.background_cpu = process_time() - thread_time() if self.started else 0.0
+
+    def review_region(self) -> None:
+        started, self.started = self.started, []
+        threads = [job.thread for job in started if job.thread and job.delay is None]
+        if threads and self.region > 1:
+            sleep(_EXIT_TIME)
+            if process_time() - thread_time() - self.background_cpu > _EXIT_CPU_TIME * len(threads):
+                self.blame("a thread")
+        earlier = {job.source for job in self.left if job.is_running()}
+        for job in started:
+            if job.source is None and self.region > 1:
+                self.blame(job.kind)
+            elif job.delay is not None:
+                self.left += [job] if job.delay <= _PATIENCE else []
+            elif not job.thread or not (job.is_over() or job.awaits_jobs()):
+                if job.source in earlier:
+                    self.blame(job.kind)
+                self.left.append(job)
+
+    def ensure_no_fault(self) -> None:
+        self.timeouts.update(job.source for job in self.left if job.is_cancelled())
+        running = []
+        for job in self.left:
+            if job.is_running():
+                running.append(job)
+            elif job.region > 1 and job.source not in self.timeouts:
+                if job.delay is None or job.delay < _SHORT_DELAY:
+                    self.blame(job.kind)
+        self.left = running
+        if self.fault:
+            raise _UnfinishedWork(
+                f"`measure` returned without waiting for {self.fault}, which is then neither "
+                "counted nor timed; await or join it in `measure`, or start it in `setup` if it "
+                "is not the region's work"
+            )
+
+    def drain(self, wait: Callable[[float], object]) -> None:
+        """Gives what was left its chance to run."""
+        start = monotonic()
+        self.ensure_no_fault()
+        while monotonic() - start < _PATIENCE:
+            has_queued = self.queues and monotonic() - start < _SHORT_DELAY
+            if not has_queued and all(job.region == 1 for job in self.left):
+                break
+            wait(0.005)
+            self.ensure_no_fault()
+
+
 class _Worker:
     def __init__(self, descriptor: int, hooks: dict[str, Any]) -> None:
         os.set_inheritable(descriptor, False)
@@ -179,6 +555,10 @@ class _Worker:
         self.loop: asyncio.AbstractEventLoop | None = None
         self.measure_is_async = False
         self.has_answer = True
+        self.leftovers = _Leftovers()
+        # What `answer` is being given, in the counting pass.
+        self.output: _Output | None = None
+        self.lazy_part: object = None
 
     def send(self, reply: str, **fields: object) -> None:
         self.replies.write(json.dumps({"reply": reply, **fields}).encode() + b"\n")
@@ -209,6 +589,8 @@ class _Worker:
             self.send("described", protocol=PROTOCOL)
         elif request["op"] == "setup":
             self.has_answer = not request["case"].get("no_answer")
+            if request["case"]["counting"]:
+                self.recorder = _CheckingRecorder(self.on_add)
             self.fixture = self.call("setup", None, Case(request["case"], self.recorder))
             self.inputs = list(self.call("inputs", [None], self.fixture))
             self.send("ready", inputs=len(self.inputs))
@@ -217,22 +599,43 @@ class _Worker:
         else:
             self.time(request["inputs"], request["batch"], request["prove"])
 
+    def on_add(self, counter: str) -> None:
+        self.leftovers.on_add(counter)
+        if self.output is not None and self.output.objects and self.lazy_part is None:
+            self.lazy_part = self.output.being_read()
+
     def count(self, item: object) -> None:
-        recorder = self.recorder
-        self.call("prepare", None, self.fixture)
+        recorder, leftovers = self.recorder, self.leftovers
+        with leftovers.running_as(_OTHER_HOOK):
+            self.call("prepare", None, self.fixture)
+        leftovers.watch_imported_modules()
         recorder._counters = {name: {"total": 0, "labels": {}} for name in recorder._declared}
         self.send("begin")
         self.requests.readline()
+        leftovers.open()
         recorder.counting = True
-        output = self.call("measure", None, self.fixture, item, recorder)
+        with leftovers.running_as(leftovers.region):
+            output = self.call("measure", None, self.fixture, item, recorder)
         recorder.counting = False
-        if isinstance(output, (GeneratorType, AsyncGeneratorType, map, filter)):
-            raise TypeError(
-                "`measure` returned a lazy value, so its work is not done; return a list"
-            )
+        leftovers.close()
         self.send("end")
         self.requests.readline()
-        self.send("counted", counters=recorder._counters, answer=self.answer(output))
+        leftovers.review_region()
+        self.output = _Output(output, self.fixture)
+        with leftovers.running_as(_OTHER_HOOK):
+            answer = self.answer(output)
+        if self.lazy_part is not None:
+            raise self.output.refusal(self.lazy_part)
+        self.output.ensure_unread()
+        self.output = None
+        leftovers.ensure_no_fault()
+        self.send("counted", counters=recorder._counters, answer=answer)
+
+    def wait(self, seconds: float) -> None:
+        if self.loop is None:
+            sleep(seconds)
+        else:
+            self.settle(sys.modules["asyncio"].sleep(seconds))
 
     def time(self, order: list[int], batch: int, prove: bool) -> None:
         samples, stages = [], []
@@ -290,6 +693,15 @@ def serve(
     try:
         for line in worker.requests:
             worker.handle(json.loads(line))
+    except _UnfinishedWork as error:
+        worker.send("failed", message=str(error), bad_input=False)
+        sys.exit(1)
     except BadInput as error:
         worker.send("failed", message=str(error), bad_input=True)
         sys.exit(2)
+    try:
+        worker.leftovers.drain(worker.wait)
+    except _UnfinishedWork as error:
+        print(error, file=sys.stderr, flush=True)
+        # An ordinary exit would wait for the threads that were left.
+        os._exit(1)
