@@ -129,8 +129,19 @@ fn measured(results: &[LaneResult]) -> impl Iterator<Item = (String, &Cell, Vec<
     })
 }
 
-/// Bencher Metric Format. Its built-in measure `latency` is in nanoseconds.
+/// Version 1 of Bencher Metric Format. The axes stay in each benchmark's name and do not become
+/// its `parameters`, so that a project which moves from version 0 keeps its history.
 pub fn bencher(results: &[LaneResult]) -> Value {
+    bencher_measures(results).map(|(name, it)| (name, json!([{ "measures": it }]))).collect()
+}
+
+/// Version 0 of Bencher Metric Format. No document is valid in both versions.
+pub fn bencher_v0(results: &[LaneResult]) -> Value {
+    bencher_measures(results).collect()
+}
+
+/// Each benchmark's name and measures. The built-in measure `latency` is in nanoseconds.
+fn bencher_measures(results: &[LaneResult]) -> impl Iterator<Item = (String, Value)> {
     let benchmarks = measured(results).map(|(name, cell, counters)| {
         let mut measures: Map<_, _> = counters
             .into_iter()
@@ -147,7 +158,7 @@ pub fn bencher(results: &[LaneResult]) -> Value {
         }
         (name, Value::Object(measures))
     });
-    Value::Object(benchmarks.filter(|(_, measures)| *measures != json!({})).collect())
+    benchmarks.filter(|(_, measures)| *measures != json!({}))
 }
 
 /// For github-action-benchmark's tool `customSmallerIsBetter`.

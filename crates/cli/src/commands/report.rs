@@ -34,8 +34,10 @@ enum Format {
     Svg,
     Csv,
     Junit,
-    /// Bencher Metric Format
+    /// Bencher Metric Format, version 1
     Bencher,
+    /// For a Bencher project that is still on version 0
+    BencherV0,
     /// github-action-benchmark's customSmallerIsBetter
     GithubAction,
 }
@@ -54,7 +56,7 @@ pub fn execute(args: Args) -> Result<Status> {
         }
     }
     // These formats cannot say that something went wrong, and an empty upload would look fine.
-    if matches!(args.format, Format::Bencher | Format::GithubAction)
+    if matches!(args.format, Format::Bencher | Format::BencherV0 | Format::GithubAction)
         && !results.iter().flat_map(|result| &result.record.cells).any(Cell::is_ok)
     {
         return Err(Error::BadInput("no cell was measured; run the lane again".into()));
@@ -70,6 +72,7 @@ pub fn execute(args: Args) -> Result<Status> {
         Format::Csv => exports::csv(&results),
         Format::Junit => exports::junit(&results),
         Format::Bencher => format!("{:#}\n", exports::bencher(&results)),
+        Format::BencherV0 => format!("{:#}\n", exports::bencher_v0(&results)),
         Format::GithubAction => format!("{:#}\n", exports::github_action(&results)),
     })?;
     Ok(Status::Pass)

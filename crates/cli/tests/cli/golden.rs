@@ -47,7 +47,7 @@ golden! {
     report_svg_of_one_table: "report new.json --format svg --table reordered_curve" exits 0,
     report_csv: "report new.json commands.json --format csv" exits 0,
     report_junit: "report new.json commands.json --format junit" exits 0,
-    report_bencher: "report new.json commands.json --format bencher" exits 0,
+    report_bencher: "report new.json commands.json --format bencher-v0" exits 0,
     report_github_action: "report new.json commands.json --format github-action" exits 0,
     check_from_a_broken_run: "check --from new.json" exits 3,
     check_from_a_run_of_other_variants: "check --from old.json" exits 3,

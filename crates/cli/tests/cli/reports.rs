@@ -37,7 +37,11 @@ fn names_stay_text_in_every_format() {
 fn exports_have_the_shapes_that_their_consumers_publish() {
     let sandbox = measured();
     let latency = json!({ "value": 1e7, "lower_value": 1e7, "upper_value": 1e7 });
-    let bencher = report(&sandbox, "bencher").json();
+    let bencher = report(&sandbox, "bencher-v0").json();
+    let current = report(&sandbox, "bencher").json();
+    for (name, measures) in bencher.as_object().unwrap() {
+        assert_eq!(current[name], json!([{ "measures": measures }]));
+    }
     assert_eq!(bencher["demo/a n=10"]["ops"], json!({ "value": 10 }));
     for (key, value) in latency.as_object().unwrap() {
         assert!(
