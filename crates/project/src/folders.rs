@@ -9,7 +9,7 @@ use evidence_model::{Accepted, Error, Result};
 use rayon::prelude::*;
 
 use crate::lane_file::{self, LANE_FILE};
-use crate::store;
+use crate::{store, stray_lanes};
 
 const COUNTS_FILE: &str = "counts.json";
 
@@ -74,7 +74,9 @@ impl Project {
         if !self.has_lanes_folder() {
             return Ok(self.built_in.iter().map(|(name, _)| name.to_string()).collect());
         }
-        folders_with(&self.root.join("lanes"), LANE_FILE)
+        let folder = self.root.join("lanes");
+        let names = folders_with(&folder, LANE_FILE)?;
+        stray_lanes::refuse_any(&folder, &names).map(|()| names)
     }
 
     pub fn lanes(&self, names: &[String]) -> Result<Vec<Lane>> {

@@ -5,6 +5,7 @@ pub mod lane_file;
 mod revision;
 pub mod schema;
 pub mod store;
+mod stray_lanes;
 
 pub use folders::{BuiltIn, Project, is_plain_name};
 pub use revision::Revision;

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use evidence_model::words::suggest;
+use evidence_model::words::{likely_misspelling_of, nearest, suggest};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 const OPTIONS: [&str; 2] = ["table", "plot"];
+const OWN_LINE: &str = "put this whole marker on a line of its own";
 
 #[derive(Debug, PartialEq)]
 pub struct Marker {
@@ -24,43 +25,30 @@ pub struct Marker {
 /// A line number and what is wrong there.
 pub type Mistake = (usize, String);
 
-/// Markers that are only shown, in a code block or a code span, are left alone.
+/// Markers that are only shown, in a code block or a code span, are left alone. Anything else that
+/// resembles a marker is either one or a mistake, since a skipped table would go stale unseen.
 pub fn markers(document: &str) -> Result<Vec<Marker>, Mistake> {
     let body = document.trim_start_matches('\u{feff}');
     let skipped = document.len() - body.len();
+    let layout = Layout::of(body)?;
     let (mut markers, mut open): (_, Option<Marker>) = (Vec::new(), None);
     let (mut line, mut counted) = (1, 0);
     let unclosed = |marker: Marker| {
         (marker.line, "this marker is never closed; add `<!-- /evidence -->`".to_string())
     };
-    for (event, span) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
-        if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) = event
-            && span.end == body.len()
-            && swallows_a_marker(&body[span.clone()])
-        {
-            let line = line + body[counted..span.start].matches('\n').count();
-            return Err((line, "this code block hides a marker and never ends; close it".into()));
-        }
-        let (Event::Html(html) | Event::InlineHtml(html)) = &event else { continue };
-        let Some(comment) = html.trim().strip_prefix("<!--").map(str::trim_start) else { continue };
-        if !["evidence:", "/evidence"].iter().any(|word| comment.starts_with(word)) {
-            continue;
-        }
-        line += body[counted..span.start].matches('\n').count();
-        counted = span.start;
-        let inside = comment
-            .strip_suffix("-->")
-            .filter(|it| matches!(event, Event::Html(_)) && !it.contains("-->"));
-        let inside = inside.ok_or((line, "put this marker on a line of its own".to_string()))?;
-        let line_start = body[..span.start].rfind('\n').map_or(0, |end| end + 1);
+    for at in marker_like(body).filter(|at| holding(&layout.code, *at).is_none()) {
+        line += body[counted..at].matches('\n').count();
+        counted = at;
+        let html_line = holding(&layout.html_lines, at).map_or("", |span| &body[span.clone()]);
+        let inside = inside_marker(&body[at..], html_line).map_err(|why| (line, why.into()))?;
+        let line_start = body[..at].rfind('\n').map_or(0, |end| end + 1);
         match (inside.strip_prefix("evidence:"), open.take()) {
             (Some(_), Some(earlier)) => return Err(unclosed(earlier)),
             (Some(words), None) => {
                 let rest = &body[line_start..];
                 let whole_line = rest.split_inclusive('\n').next().unwrap_or(rest);
-                let before = whole_line.split("<!--").next().unwrap_or_default();
-                let prefix =
-                    before.chars().map(|c| if c == '>' || c == '\t' { c } else { ' ' }).collect();
+                let before = body[line_start..at].chars();
+                let prefix = before.map(|c| if c == '>' || c == '\t' { c } else { ' ' }).collect();
                 let line_end = if whole_line.ends_with("\r\n") { "\r\n" } else { "\n" };
                 let start = skipped + line_start + whole_line.len();
                 let blank = Marker {
@@ -74,6 +62,9 @@ pub fn markers(document: &str) -> Result<Vec<Marker>, Mistake> {
                 };
                 open = Some(blank.with_words(words).map_err(|why| (line, why))?);
             }
+            (None, Some(marker)) if skipped + line_start < marker.between.start => {
+                return Err((line, OWN_LINE.into()));
+            }
             (None, Some(marker)) => markers
                 .push(Marker { between: marker.between.start..skipped + line_start, ..marker }),
             (None, None) => {
@@ -84,7 +75,125 @@ pub fn markers(document: &str) -> Result<Vec<Marker>, Mistake> {
             }
         }
     }
-    open.map_or(Ok(markers), |marker| Err(unclosed(marker)))
+    open.map_or(Ok(()), |marker| Err(unclosed(marker)))?;
+    ensure_filling_makes_no_code(document, &markers).map(|()| markers)
+}
+
+/// Where a document has code and HTML, in order.
+#[derive(Default)]
+struct Layout {
+    code: Vec<Range<usize>>,
+    html_lines: Vec<Range<usize>>,
+}
+
+impl Layout {
+    fn of(body: &str) -> Result<Self, Mistake> {
+        let mut layout = Self::default();
+        let mistake =
+            |at: usize, why: &str| Err((body[..at].matches('\n').count() + 1, why.into()));
+        // Inside these, people indent for looks, and do not mean code.
+        let (mut open_elements, mut in_admonition) = (0_usize, false);
+        for (event, span) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
+            let text = &body[span.clone()];
+            match event {
+                Event::Html(_) => {
+                    let count = |tags: [&str; 2]| tags.map(|it| text.matches(it).count());
+                    open_elements += count(["<details", "<div"]).iter().sum::<usize>();
+                    let closed = count(["</details", "</div"]).iter().sum();
+                    open_elements = open_elements.saturating_sub(closed);
+                    layout.html_lines.push(span);
+                }
+                Event::Start(Tag::Paragraph | Tag::Heading { .. }) => {
+                    in_admonition = ["!!! ", "??? ", "=== "].iter().any(|it| text.starts_with(it));
+                }
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    if span.end == body.len() && swallows_a_marker(text) {
+                        let why = "this code block hides a marker and never ends; close it";
+                        return mistake(span.start, why);
+                    }
+                    layout.code.push(span);
+                }
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) => {
+                    let has_table = text.lines().any(|line| line.trim_start().starts_with('|'));
+                    if let Some(at) = marker_like(text).next()
+                        && (open_elements > 0 || in_admonition || has_table)
+                    {
+                        let why = "this marker is indented so far that markdown reads it as code; \
+                                   remove the indentation, or show it in a fenced code block";
+                        return mistake(span.start + at, why);
+                    }
+                    layout.code.push(span);
+                }
+                Event::Code(_) => layout.code.push(span),
+                _ => {}
+            }
+        }
+        Ok(layout)
+    }
+}
+
+fn holding(spans: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
+    spans.get(spans.partition_point(|span| span.end <= at)).filter(|span| span.contains(&at))
+}
+
+/// Where each comment starts that is a marker, or was probably meant as one.
+fn marker_like(text: &str) -> impl Iterator<Item = usize> {
+    let starts = text.match_indices("<!").map(|(at, _)| at);
+    starts.filter(|at| !text[..*at].ends_with('\\') && resembles_marker(&text[at + 2..]))
+}
+
+fn resembles_marker(after_opening: &str) -> bool {
+    let is_padding = |c: char| c.is_whitespace() || "-–—".contains(c);
+    let comment = after_opening.split('<').next().unwrap_or_default();
+    let comment = comment.split("-->").next().unwrap_or_default().trim_matches(is_padding);
+    let name = comment.trim_start_matches(['/', '\\', ' ']);
+    let (word, rest) = name.split_at(name.find(|c: char| !c.is_alphabetic()).unwrap_or(name.len()));
+    let is_slip = likely_misspelling_of(word, ["evidence"]).is_some() || word == "evidence";
+    if name.len() < comment.len() {
+        return is_slip && rest.is_empty() || comment.starts_with("/evidence ");
+    }
+    let first_argument = rest.split([' ', '\t', '\r', '\n', ':', '=']).find(|it| !it.is_empty());
+    let names_result = first_argument.is_some_and(|it| {
+        it.starts_with("results/") || it.trim_matches(['"', '\'']).ends_with(".json")
+    });
+    comment.starts_with("evidence:") || (names_result && nearest(word, ["evidence"]).is_some())
+}
+
+/// The text of the marker that `rest` starts with. `html_line` is its line, if that is HTML.
+fn inside_marker<'a>(rest: &str, html_line: &'a str) -> Result<&'a str, &'static str> {
+    let is_spelt_right = rest.strip_prefix("<!--").map(str::trim_start).is_some_and(|it| {
+        it.starts_with("evidence:")
+            || it.strip_prefix("/evidence").is_some_and(|it| !it.starts_with(char::is_alphabetic))
+    });
+    if !is_spelt_right {
+        return Err("this is almost a marker; write `<!-- evidence: RESULT -->` before the table \
+                    and `<!-- /evidence -->` after it");
+    }
+    let inside = html_line.trim().strip_prefix("<!--").and_then(|it| it.strip_suffix("-->"));
+    inside.filter(|it| !it.contains("-->") && !it.contains("<!")).map(str::trim).ok_or(OWN_LINE)
+}
+
+/// A table needs blank lines around it. They end an HTML block, and then the block's lines that are
+/// indented by four spaces turn into code. So fill in a sample, and look for new code blocks.
+fn ensure_filling_makes_no_code(document: &str, markers: &[Marker]) -> Result<(), Mistake> {
+    const SAMPLE: &str = "\u{fffc}";
+    let code_starts = |text: &str| -> Vec<usize> {
+        let body = text.trim_start_matches('\u{feff}');
+        let events = Parser::new_ext(body, Options::empty()).into_offset_iter();
+        let blocks = events.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_))));
+        blocks.map(|(_, span)| span.start + text.len() - body.len()).collect()
+    };
+    let Some(first) = markers.first() else { return Ok(()) };
+    let trial = fill(document, &markers.iter().map(|it| (it, SAMPLE.into())).collect::<Vec<_>>());
+    let replaced: Vec<_> = markers.iter().map(|it| it.between.clone()).collect();
+    let old = code_starts(document).into_iter().filter(|at| holding(&replaced, *at).is_none());
+    let mut old = old.map(|at| document[at..].lines().next());
+    let is_new = |at: &usize| old.next() != Some(trial[*at..].lines().next());
+    let Some(at) = code_starts(&trial).into_iter().find(is_new) else { return Ok(()) };
+    let samples = trial.match_indices(SAMPLE).take_while(|(it, _)| *it <= at).count();
+    let why = "a table here would turn the indented lines around it into code; indent the markers \
+               and the HTML after them by at most three spaces";
+    Err((markers.get(samples.saturating_sub(1)).unwrap_or(first).line, why.into()))
 }
 
 /// Whether a fenced block holds a marker, and has no closing fence.
@@ -176,6 +285,44 @@ mod tests {
         ] {
             assert_eq!(markers(&format!("# Title\n\n{broken}\n")).unwrap_err().0, 3, "{broken}");
         }
+    }
+
+    #[test]
+    fn whatever_resembles_a_marker_is_refused_with_its_line() {
+        for (opening, closing) in [
+            ("<!-- evidnce: a.json -->", "<!-- /evidnce -->"),
+            ("<!-- Evidence: a.json -->", "<!-- /Evidence -->"),
+            ("<!-- evidence : a.json -->", "<!-- / evidence -->"),
+            ("<!-- evidence a.json -->", "<!-- end -->"),
+            ("<!--- evidence: a.json --->", "<!--- /evidence --->"),
+            ("<!— evidence: a.json —>", "<!— /evidence —>"),
+            ("<!--\nevidence: a.json\n-->", "<!--\n/evidence\n-->"),
+            ("<!-- evidence: a.json\n table=t -->", "<!-- /evidence -->"),
+            ("<p><!-- evidence: a.json -->", "</p><!-- /evidence -->"),
+            ("<!-- note --> <!-- evidence: a.json -->", "<!-- note --> <!-- /evidence -->"),
+            ("    <!-- evidence: a.json -->", "    <!-- /evidence -->"),
+        ] {
+            let document = format!("# Title\n\n{opening}\n    | stale |\n{closing}\n");
+            assert_eq!(markers(&document).map_err(|it| it.0), Err(3), "{opening}");
+        }
+        let ordinary = "<!DOCTYPE html>\n<!-- Evidence: see below -->\n<!-- source: a.json -->\n\
+            <!-- evidence for this is in a.json -->\n<!-- /events -->\n\n\\<!-- evidence: a.json -->";
+        assert_eq!(markers(ordinary), Ok(vec![]));
+    }
+
+    #[test]
+    fn indented_html_is_filled_only_where_it_stays_html() {
+        let details = |gap: &str, inner: &str, after: &str| {
+            refill(&format!(
+                "<details>\n{gap}{inner}<!-- evidence: a.json -->\n{inner}<!-- /evidence -->\n\
+                 {after}<p>More</p>\n</details>\n\n    code\n"
+            ))
+        };
+        assert!(details("", "  ", "  ").unwrap().contains("-->\n\n  new\n\n  <!--"));
+        assert_eq!(details("", "    ", "").unwrap_err().0, 2);
+        assert_eq!(details("", "\t", "").unwrap_err().0, 2);
+        assert_eq!(details("", "", "    ").unwrap_err().0, 2);
+        assert_eq!(details("\n", "    ", "").unwrap_err().0, 3);
     }
 
     proptest! {

@@ -1,7 +1,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use evidence_model::words::plural;
+use evidence_model::words::{plural, some_of};
 use evidence_model::{Error, LaneDiff, Result};
 use evidence_model::{LaneResult, Status};
 use evidence_project::store::{self, Any};
@@ -71,6 +71,13 @@ pub fn execute(args: Args) -> Result<Status> {
         Generator { root: options::project()?.root, results, rendered, files, markers: 0 };
     // Everything is generated first, so that a mistake in one file leaves all as they were.
     args.files.iter().unique().try_for_each(|path| generator.document(path))?;
+    if generator.markers == 0 {
+        return Err(Error::BadInput(format!(
+            "there is no marker outside code blocks in {}; name the files that hold the tables, \
+             or add `<!-- evidence: results/LANE/release.json -->` and `<!-- /evidence -->`",
+            some_of(args.files.iter().map(|path| path.display()), 5)
+        )));
+    }
     let stale = generator.files.iter().filter(|(_, [old, new])| old != new).collect_vec();
     for (path, [old, new]) in &stale {
         if args.check {

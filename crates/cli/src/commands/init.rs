@@ -25,7 +25,7 @@ enum Kind {
 
 pub fn execute(Args { name, with }: Args) -> Result<Status> {
     let files = files(with);
-    scaffold::write_lane(&options::project()?, &name, &files)?;
+    let draft = scaffold::draft_lane(&options::project()?, &name, &files)?;
     let (to_edit, lane) =
         (&files[1.min(files.len() - 1)].0, shlex::try_quote(&name).unwrap_or_default());
     output::print(&format!(
@@ -34,6 +34,7 @@ pub fn execute(Args { name, with }: Args) -> Result<Status> {
          \x20 evidence check --accept    to record its counts\n\
          \x20 evidence check             in CI, to hold it to them\n"
     ))?;
+    draft.keep();
     Ok(Status::Pass)
 }
 

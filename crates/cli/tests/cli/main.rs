@@ -23,5 +23,7 @@ mod reports;
 mod revisions;
 mod rounds;
 mod sandbox;
+mod unfinished_work;
+mod unseen;
 mod upgrade;
 mod workers;
