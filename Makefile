@@ -1,6 +1,7 @@
 EVIDENCE = target/release/evidence
 DOCUMENTS = README.md docs/*.md
-PYTHON_SOURCES = crates/cli/helpers benches/calibration benches/self/make_input.py \
+PYTHON_SOURCES = crates/cli/helpers crates/engine/src/sitecustomize.py \
+	benches/calibration benches/self/make_input.py \
 	benches/self/empty.py examples/django/shop \
 	examples/django/lanes/list_orders/worker.py examples/web/app.py \
 	examples/recall_peers/lanes/recall_peers/peers.py scripts/import_cycles.py

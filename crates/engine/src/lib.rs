@@ -14,6 +14,7 @@ mod running;
 mod scrub;
 mod service;
 mod session;
+mod side;
 mod sql_text;
 mod subject;
 mod workspace;

@@ -1,8 +1,7 @@
 //! One lane in one tree, built and ready to measure.
 
 use std::collections::HashMap;
-use std::env::{join_paths, split_paths};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use evidence_harness::Typed;
 use evidence_model::lane::{Lane, Placeholders, ROOT, Variables, Variant};
@@ -11,10 +10,7 @@ use evidence_process::Fault;
 
 use crate::scrub::Scrubber;
 use crate::session::{LOCKED_VARIABLE, Session};
-
-/// The variables that say where code is. Any other may name data, which both sides must share.
-const CODE_PATHS: [&str; 7] =
-    ["PATH", "PYTHONPATH", "NODE_PATH", "CLASSPATH", "LD_LIBRARY_PATH", "PERL5LIB", "RUBYLIB"];
+use crate::side::Side;
 
 pub struct Plan {
     pub lane: Lane,
@@ -27,6 +23,8 @@ pub struct Plan {
     pub(crate) evidence: PathBuf,
     /// On the old side of a comparison, the top of its tree and the top of the working tree.
     pub(crate) stands_for: Option<[PathBuf; 2]>,
+    /// None outside a comparison.
+    pub(crate) side: Option<Side>,
     pub(crate) typed: Typed,
     pub(crate) scrubber: Scrubber,
     /// The variants that could not be built or described.
@@ -37,6 +35,13 @@ impl Plan {
     /// The selected cells, none of them measured yet.
     pub fn cells(&self) -> Vec<Cell> {
         grid::cells(&self.rules, &self.selection)
+    }
+
+    /// Gives the old side of a comparison the gates and tables of the new one, since they decide
+    /// what is observed. Those that a worker declares are known only once it has been built.
+    pub fn measure_like(&mut self, new: &Self) {
+        self.rules.gates = new.rules.gates.clone();
+        self.rules.tables = new.rules.tables.clone();
     }
 
     pub(crate) fn blank_record(&self, session: &Session) -> Record {
@@ -64,26 +69,14 @@ impl Plan {
         values: &Placeholders,
         session: &Session,
     ) -> Vec<(String, String)> {
-        let moved = self.stands_for.iter().flat_map(|[old, today]| search_paths(old, today));
         let written = written
             .iter()
             .filter_map(|(name, value)| Some((name.clone(), value.fill(values).ok()?)));
-        let locked = (LOCKED_VARIABLE.into(), session.root.to_string_lossy().into_owned());
-        moved.chain(written).chain([locked]).collect()
+        let mut variables = match &self.side {
+            Some(side) => side.environment(written.collect()),
+            None => written.collect(),
+        };
+        variables.push((LOCKED_VARIABLE.into(), session.root.to_string_lossy().into_owned()));
+        variables
     }
-}
-
-/// The inherited search paths that lead into the working tree, redirected to the `old` tree. An
-/// entry that the old tree lacks, such as a virtual environment, stays as it is.
-fn search_paths(old: &Path, today: &Path) -> Vec<(String, String)> {
-    let moved = |entry: &PathBuf| {
-        let real = entry.canonicalize().ok().filter(|_| entry.is_absolute())?;
-        Some(old.join(real.strip_prefix(today).ok()?)).filter(|it| it.exists())
-    };
-    let turned = CODE_PATHS.into_iter().filter_map(|name| {
-        let value = std::env::var_os(name)?;
-        let turned = join_paths(split_paths(&value).map(|it| moved(&it).unwrap_or(it))).ok()?;
-        Some((name.into(), Some(turned).filter(|it| *it != value)?.into_string().ok()?))
-    });
-    turned.collect()
 }

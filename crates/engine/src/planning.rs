@@ -14,6 +14,7 @@ use itertools::Itertools;
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
 use crate::session::Session;
+use crate::side::Side;
 use crate::subject::{self, Description};
 use crate::workspace::Workspace;
 
@@ -26,7 +27,10 @@ pub fn plan(lane: Lane, choice: &Choice, session: &Session) -> Result<Plan> {
 pub fn plan_side(checkout: Checkout, choice: &Choice, session: &Session) -> Result<Plan> {
     let Checkout { lane, root, stands_for, .. } = checkout;
     let compare = lane.compare.clone();
+    let side = Side::prepare(stands_for.clone(), &root, session)?;
     let mut plan = Plan { stands_for, ..unbuilt(lane, choice, &root)? };
+    plan.scrubber.hide_path(&side.hook_folder, "{python hook}");
+    plan.side = Some(side);
     plan.evidence = compare.evidence.map_or(plan.evidence, |own| root.join(own));
     complete(plan, compare.build.as_ref(), choice, session)
 }
@@ -54,6 +58,7 @@ fn unbuilt(lane: Lane, choice: &Choice, root: &Path) -> Result<Plan> {
         root: root.into(),
         evidence: std::env::current_exe()?,
         stands_for: None,
+        side: None,
         broken: HashMap::new(),
         selection,
         lane,
@@ -175,6 +180,10 @@ fn merge(plan: &mut Plan, variant: &str, description: Description) -> Result<()>
             case.sort_by_cached_key(|axis, _| rules.axes.get_index_of(axis));
         }
         rules.variants[variant].cases = Some(cases);
+    }
+    if plan.stands_for.is_some() {
+        // The old side is measured by today's gates and tables; see `Plan::measure_like`.
+        return Ok(());
     }
     let tables: TableRules = tables.into_iter().map(|(name, table)| (name, table.into())).collect();
     gates.values().try_for_each(|gate| validate::gate(gate, rules)).map_err(refuse)?;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use evidence_model::{Commit, Host, Provenance, Toolchain};
+use evidence_process::git_environment::git_in;
 use sha2::{Digest, Sha256};
 
 pub(crate) fn gather(root: &Path, seed: u64) -> Provenance {
@@ -43,10 +44,7 @@ fn cpu_name() -> Option<String> {
 }
 
 pub(crate) fn commit(root: &Path) -> Option<Commit> {
-    // Without optional locks, `status` leaves the user's index as it is.
-    let git = |words: &[&str]| {
-        output_of(Command::new("git").arg("--no-optional-locks").args(words).current_dir(root))
-    };
+    let git = |words: &[&str]| output_of(git_in(root).args(words));
     let hash = git(&["rev-parse", "--verify", "HEAD"])?;
     let changes = git(&["status", "--porcelain", "--", ":/", ":(exclude)results"])?;
     Some(Commit { hash, dirty: !changes.is_empty() })

@@ -21,6 +21,7 @@ mod client;
 mod deadline;
 mod fault;
 mod fd_passing;
+pub mod git_environment;
 pub mod interrupt;
 mod job;
 mod messages;

@@ -214,7 +214,8 @@ fn plan_both(
     let committed_rules = old.committed_rules.take();
     let new =
         Checkout { lane, root: project.root.clone(), stands_for: None, committed_rules: None };
-    let (old, new) = (plan_side(old, choice, session)?, plan_side(new, choice, session)?);
+    let (mut old, new) = (plan_side(old, choice, session)?, plan_side(new, choice, session)?);
+    old.measure_like(&new);
     if grid::shared(&old.cells(), &new.cells()).is_empty() {
         let name = &new.lane.name;
         let advice = "compare with a later revision";

@@ -24,7 +24,7 @@ pub fn commit(sandbox: &Sandbox) {
 }
 
 /// The code under test is `code.sh`, outside the lane. The branch `base` is its first commit.
-fn repository() -> Sandbox {
+pub fn repository() -> Sandbox {
     let sandbox = Sandbox::scripted(
         "axes.n = [1, 2]\nbuild = ['sh', '-c', '. ../../code.sh; test -e built || echo >> \"$BUILDS\"; touch built']",
         ". ../../code.sh",
@@ -37,7 +37,7 @@ fn repository() -> Sandbox {
     sandbox
 }
 
-fn command(sandbox: &Sandbox, line: &str) -> std::process::Command {
+pub fn command(sandbox: &Sandbox, line: &str) -> std::process::Command {
     let mut command = sandbox.command(&format!("compare {line}"));
     command
         .env("XDG_CACHE_HOME", sandbox.root.with_file_name("cache"))
@@ -45,7 +45,7 @@ fn command(sandbox: &Sandbox, line: &str) -> std::process::Command {
     command
 }
 
-fn compare(sandbox: &Sandbox, line: &str) -> Outcome {
+pub fn compare(sandbox: &Sandbox, line: &str) -> Outcome {
     Outcome::of(&mut command(sandbox, line))
 }
 
@@ -94,28 +94,6 @@ fn three_dots_mean_the_merge_base() {
 }
 
 #[test]
-fn todays_lane_is_laid_over_the_old_one_unless_it_is_the_code_under_test() {
-    if !available("git") {
-        return;
-    }
-    let sandbox = repository();
-    sandbox.script(". ../../code.sh; answer() { echo new; }");
-    compare(&sandbox, "base").exits(2).says("very same files").says("under_test");
-    sandbox.write("code.sh", "# changed");
-    compare(&sandbox, "base --runs 1").exits(0).says("Both sides run today's lanes/demo/script.sh");
-    sandbox.edit("lanes/demo/lane.toml", "axes.n", "compare.under_test = true\naxes.n");
-    compare(&sandbox, "base --runs 1").exits(1).says("the answer changed");
-
-    let alone = Sandbox::scripted("", "");
-    git(&alone, "init --quiet");
-    commit(&alone);
-    alone.script("answer() { echo new; }");
-    compare(&alone, "HEAD --runs 1").exits(1).says("the answer changed");
-    alone.write("lanes/demo/lane.toml", "variants.a.command = 'sleep 0.01'");
-    compare(&alone, "HEAD").exits(2).says("the very same program");
-}
-
-#[test]
 fn search_paths_into_the_tree_lead_to_each_side_and_a_written_path_is_refused() {
     if !available("git") {
         return;
@@ -129,6 +107,7 @@ fn search_paths_into_the_tree_lead_to_each_side_and_a_written_path_is_refused() 
         .exits(1)
         .says("ops went from 1 to 2");
     sandbox.edit("lanes/demo/lane.toml", "{root}", sandbox.root.to_str().unwrap());
+    commit(&sandbox);
     compare(&sandbox, "HEAD").exits(2).says("the very same program");
 }
 

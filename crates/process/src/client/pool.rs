@@ -62,6 +62,7 @@ impl SupervisorProcess {
             false => std::env::current_exe()?,
         };
         let mut command = Command::new(own);
+        crate::git_environment::apply_to_supervisor(&mut command);
         command.arg(SUBCOMMAND).stdin(OwnedFd::from(control_end));
         let (output, output_end) = io::pipe()?;
         let tail = OutputTail::of(output)?;

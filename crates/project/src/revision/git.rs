@@ -4,11 +4,14 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use evidence_model::{Error, Result};
+use evidence_process::git_environment::git_in;
 use evidence_process::interrupt;
+use itertools::Itertools;
 
+#[derive(Debug)]
 pub(super) struct Repository {
     pub top: PathBuf,
 }
@@ -22,7 +25,7 @@ pub(super) struct ProjectAtCommit {
 }
 
 fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let ran = command.stdin(Stdio::null()).output();
+    let ran = command.output();
     let output =
         ran.map_err(|cause| Error::BadInput(format!("cannot run git: {cause}; install it")))?;
     match output.status.success() {
@@ -47,15 +50,8 @@ impl Repository {
     }
 
     fn git(&self) -> Command {
-        let mut command = Command::new("git");
-        command
-            .args([
-                "--no-optional-locks",
-                "--literal-pathspecs",
-                "-c",
-                "diff.autoRefreshIndex=false",
-            ])
-            .current_dir(&self.top);
+        let mut command = git_in(&self.top);
+        command.arg("--literal-pathspecs");
         command
     }
 
@@ -74,15 +70,11 @@ impl Repository {
     }
 
     pub fn resolve(&self, typed: &str) -> Result<String> {
-        let commit = |name: &str| {
-            let name = format!("{}^{{commit}}", if name.is_empty() { "HEAD" } else { name });
-            self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name])
-        };
         let found = match typed.split_once("...") {
             Some((one, "" | "HEAD")) => {
-                commit(one).and_then(|one| self.line(&["merge-base", &one, "HEAD"]))
+                self.commit(one).and_then(|one| self.line(&["merge-base", &one, "HEAD"]))
             }
-            _ => commit(typed),
+            _ => self.commit(typed),
         };
         found.map_err(|_| {
             let advice = match self.line(&["rev-parse", "--is-shallow-repository"]).as_deref() {
@@ -94,33 +86,60 @@ impl Repository {
         })
     }
 
+    /// A CI checkout has `origin/main` but no `main`, so a name that is unknown here is looked up
+    /// on the remotes.
+    fn commit(&self, name: &str) -> Result<String> {
+        let verify = |name: &str| {
+            let name = format!("{name}^{{commit}}");
+            self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name])
+        };
+        let name = if name.is_empty() { "HEAD" } else { name };
+        verify(name).or_else(|unknown| {
+            // In `HEAD~9`, the name is known and the history is too short.
+            if verify(name.split(['~', '^']).next().unwrap_or(name)).is_ok() {
+                return Err(unknown);
+            }
+            let on_remote = |remote: &str| verify(&format!("refs/remotes/{remote}/{name}")).ok();
+            let remotes = self.line(&["remote"])?;
+            let on_only_one = || remotes.lines().filter_map(on_remote).exactly_one().ok();
+            on_remote("origin").or_else(on_only_one).ok_or(unknown)
+        })
+    }
+
     /// Today's files, without those that are ignored.
     pub fn files(&self, within: &Path) -> Result<Vec<PathBuf>> {
         self.paths(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"], within)
     }
 
-    /// Today's files that are new or differ from `commit`, and of those the ones that it has too.
-    pub fn changes(&self, commit: &str, within: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
-        let differing = |filter| {
-            self.paths(&["diff", "-z", "--numstat", "--no-renames", filter, commit], within)
-        };
-        let name = |entry: PathBuf| {
-            entry
-                .as_os_str()
-                .as_bytes()
-                .splitn(3, |byte| *byte == b'\t')
-                .nth(2)
-                .map(|it| PathBuf::from(OsStr::from_bytes(it)))
-        };
-        let edited: Vec<PathBuf> =
-            differing("--diff-filter=MT")?.into_iter().filter_map(name).collect();
-        let mut all: Vec<PathBuf> =
-            differing("--diff-filter=AMTD")?.into_iter().filter_map(name).collect();
-        all.extend(self.paths(&["ls-files", "-z", "--others", "--exclude-standard"], within)?);
-        Ok((all, edited))
+    pub fn files_at(&self, commit: &str, within: &Path) -> Result<Vec<PathBuf>> {
+        self.paths(&["ls-tree", "-z", "-r", "--name-only", commit], within)
     }
 
-    /// Writes `commit` into `folder` through a throwaway index, with the submodules that are here.
+    /// The submodules of `commit` that are here, at any depth: each one's path, its repository and
+    /// the commit that it is pinned to.
+    pub fn initialised_submodules(&self, commit: &str) -> Result<Vec<(PathBuf, Self, String)>> {
+        let mut found = Vec::new();
+        for entry in self.line(&["ls-tree", "-z", "-r", commit])?.split('\0') {
+            if let Some((pinned, path)) =
+                entry.strip_prefix("160000 commit ").and_then(|it| it.split_once('\t'))
+                && self.top.join(path).join(".git").exists()
+            {
+                let submodule = Self { top: self.top.join(path) };
+                if submodule.line(&["cat-file", "-e", pinned]).is_err() {
+                    return Err(Error::BadInput(format!(
+                        "the submodule {path} lacks the commit {pinned:.8} that the revision \
+                         needs; run `git fetch` in it, with `--unshallow` if it is shallow"
+                    )));
+                }
+                let nested = submodule.initialised_submodules(pinned)?;
+                found.push((path.into(), submodule, pinned.into()));
+                found.extend(nested.into_iter().map(|it| (Path::new(path).join(it.0), it.1, it.2)));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Writes `commit` into `folder` through a throwaway index. Submodules stay empty.
     pub fn export(&self, commit: &str, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder)?;
         let private = tempfile::tempdir_in(folder.parent().unwrap_or(folder))?;
@@ -144,15 +163,6 @@ impl Repository {
             )
         };
         git(&["read-tree", commit])?;
-        git(&["checkout-index", "--all", "--force"])?;
-        for entry in String::from_utf8_lossy(&git(&["ls-files", "-z", "--stage"])?).split('\0') {
-            if let Some((pinned, path)) =
-                entry.strip_prefix("160000 ").and_then(|it| it.split_once(" 0\t"))
-                && self.top.join(path).join(".git").exists()
-            {
-                Self { top: self.top.join(path) }.export(pinned, &folder.join(path))?;
-            }
-        }
-        Ok(())
+        git(&["checkout-index", "--all", "--force"]).map(drop)
     }
 }
