@@ -47,7 +47,7 @@ fn main() -> ExitCode {
     let words: Vec<String> =
         std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [_, evidence_process::SUBCOMMAND] => return evidence_process::serve(),
+        [_, evidence_process::SUBCOMMAND, ..] => return evidence_process::serve(),
         [_, built_in::SUBCOMMAND, name, ..] => return built_in::serve(name),
         _ => {}
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use evidence_harness::Case;
 use evidence_model::lane::{CommandLine, Placeholders, Template, Variant};
+use evidence_observe::Watch;
 use evidence_process::{Fault, Job, Role, Step};
 
 use crate::plan::Plan;
@@ -18,6 +19,8 @@ pub(crate) struct CellContext<'a> {
     pub private_folder: PathBuf,
     pub placeholders: Placeholders,
     pub env: Vec<(String, String)>,
+    /// Set when the cell is started only to see which files it uses.
+    pub watch: Option<Watch>,
 }
 
 impl CellContext<'_> {
@@ -27,6 +30,7 @@ impl CellContext<'_> {
             env: self.env.clone(),
             folder: self.plan.lane.start_folder(),
             role,
+            watch: self.watch.clone(),
             ..Job::default()
         })
     }

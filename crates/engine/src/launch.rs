@@ -25,7 +25,8 @@ impl Launch {
 
     /// A supervisor for the job, which is not started yet.
     pub fn supervise(self) -> Step<(Supervisor, Job)> {
-        Ok((Supervisor::lease(self.job.role, self.tracing)?, self.job))
+        let tracing = self.job.watch.clone().map(TraceOptions::watching).or(self.tracing);
+        Ok((Supervisor::lease(self.job.role, tracing)?, self.job))
     }
 }
 

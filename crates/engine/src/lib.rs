@@ -2,8 +2,10 @@
 //! concludes nothing: it asks `evidence-analysis` only whether more rounds are needed.
 
 mod answer;
+mod audit;
 mod context;
 mod counting;
+mod filter_paths;
 mod instrument;
 mod launch;
 mod measure;

@@ -8,6 +8,7 @@ use evidence_model::lane::{Lane, Placeholders, ROOT, Variables, Variant};
 use evidence_model::{Cell, Record, Rules, Selection, grid};
 use evidence_process::Fault;
 
+use crate::filter_paths::RealPaths;
 use crate::scrub::Scrubber;
 use crate::session::{LOCKED_VARIABLE, Session};
 use crate::side::Side;
@@ -29,6 +30,8 @@ pub struct Plan {
     pub(crate) scrubber: Scrubber,
     /// The variants that could not be built or described.
     pub(crate) broken: HashMap<String, Fault>,
+    /// Filled while the cells are counted.
+    pub(crate) real_paths: RealPaths,
 }
 
 impl Plan {

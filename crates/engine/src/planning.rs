@@ -1,16 +1,17 @@
 //! Making a plan: running a lane's builds, then asking its subjects what they add to it.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::Path;
 
 use evidence_harness::Typed;
 use evidence_model::lane::{Checkout, Choice, CommandLine, Lane, Variables};
 use evidence_model::rules::{TableRules, validate};
 use evidence_model::{Cell, Error, Problem, Result, Rules, grid};
-use evidence_process::{Fault, Job, Step, can_observe, run_once};
+use evidence_process::{Fault, Job, Step, can_observe};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use crate::audit;
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
 use crate::session::Session;
@@ -60,6 +61,7 @@ fn unbuilt(lane: Lane, choice: &Choice, root: &Path) -> Result<Plan> {
         stands_for: None,
         side: None,
         broken: HashMap::new(),
+        real_paths: Default::default(),
         selection,
         lane,
     })
@@ -112,11 +114,14 @@ fn build(
         for (program, env) in builds {
             let Some(program) = program else { continue };
             let job = build_job(plan, program, env, session)?;
-            let outcome =
-                outcomes.entry((job.words.clone(), job.env.clone())).or_insert_with(|| {
+            let outcome = match outcomes.entry((job.words.clone(), job.env.clone())) {
+                Entry::Occupied(earlier) => earlier.into_mut(),
+                Entry::Vacant(first) => {
                     session.progress(&format!("{}: building", lane.name), 0, 0);
-                    run_once(&job, lane.build_timeout).err().map(|fault| fault.of("the build"))
-                });
+                    let built = audit::run_build(&job, variant, plan, session)?;
+                    first.insert(built.err().map(|fault| fault.of("the build")))
+                }
+            };
             if let Some(fault) = outcome {
                 broken.push((cell.variant.clone(), fault.clone()));
                 break;

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use evidence_model::{Error, Provenance, Record, Result};
-use evidence_process::interrupt;
 use evidence_process::scratch::Scratch;
+use evidence_process::{Guardian, interrupt};
 
 use crate::provenance;
 
@@ -25,6 +25,8 @@ pub struct Progress<'a> {
 pub struct Session {
     pub(crate) root: PathBuf,
     pub(crate) provenance: Provenance,
+    /// Holds the `cleanup` steps.
+    pub(crate) guardian: Guardian,
     scratch: Scratch,
     folders_made: AtomicUsize,
     on_progress: Box<dyn Fn(Progress) + Sync>,
@@ -47,11 +49,13 @@ impl Session {
                 return Err(Error::Interrupted);
             }
         }
+        let scratch =
+            Scratch::create().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?;
         Ok(Self {
             root: root.into(),
             provenance: provenance::gather(root, seed),
-            scratch: Scratch::create()
-                .map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?,
+            guardian: Guardian::new(vec![lock.try_clone()?, scratch.lock.try_clone()?]),
+            scratch,
             folders_made: AtomicUsize::new(0),
             on_progress,
             _project_lock: lock,

@@ -2,12 +2,12 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use evidence_harness::Case;
 use evidence_model::Cell;
 use evidence_model::lane::PORT;
-use evidence_process::{Fault, Job, Step, Supervisor, interrupt, run_once, scratch};
+use evidence_observe::Watch;
+use evidence_process::{Cleanup, Fault, Job, Step, Supervisor, run_once, scratch};
 
 use crate::context::CellContext;
 use crate::plan::Plan;
@@ -24,10 +24,12 @@ pub(crate) struct Workspace {
     port: Option<u16>,
     /// Whether a fresh process finds what earlier ones left in the scratch folder.
     keeps_files: bool,
-    cleanup: Option<(Job, Duration)>,
+    cleanup: Option<Cleanup>,
     /// What `setup` left running, such as a database server.
     daemons: Option<Supervisor>,
     pub failed_setup: Option<Fault>,
+    /// Applies to every program but `cleanup`, which cannot affect a measurement.
+    pub watch: Option<Watch>,
 }
 
 impl Workspace {
@@ -35,7 +37,8 @@ impl Workspace {
         let (folder, name) = session.new_folder()?;
         let keeps_files = plan.lane.share_setup;
         let (port, cleanup, daemons, failed_setup) = (None, None, None, None);
-        let workspace = Self { folder, name, port, keeps_files, cleanup, daemons, failed_setup };
+        let workspace =
+            Self { folder, name, port, keeps_files, cleanup, daemons, failed_setup, watch: None };
         std::fs::create_dir(workspace.scratch())?;
         Ok(workspace)
     }
@@ -43,22 +46,23 @@ impl Workspace {
     pub fn set_up(&mut self, plan: &Plan, cell: &Cell, session: &Session) -> Step<()> {
         let context = self.context(plan, cell, session)?;
         let variant = context.variant;
-        self.cleanup = context.hook(&variant.cleanup)?.map(|job| (job, variant.timeout));
+        let hold = |job| session.guardian.hold(Job { watch: None, ..job }, variant.timeout);
+        self.cleanup = context.hook(&variant.cleanup)?.map(hold).transpose()?;
         if let Some(setup) = context.hook(&variant.setup)? {
             self.port = context.case.port.filter(|_| variant.setup.iter().any(|it| it.uses(PORT)));
             self.keeps_files = true;
             let ran = run_once(&setup, variant.timeout).map_err(|fault| fault.of("the setup"));
             self.daemons = ran.inspect_err(|fault| self.failed_setup = Some(fault.clone()))?;
         }
+        if let (Some(cleanup), Some(daemons)) = (&self.cleanup, &self.daemons) {
+            cleanup.keep_alive(daemons)?;
+        }
         Ok(())
     }
 
     /// Runs `cleanup`, even after Ctrl-C.
     pub fn clean_up(&mut self) -> Step<()> {
-        let Some((job, limit)) = self.cleanup.take() else { return Ok(()) };
-        interrupt::despite(|| run_once(&job, limit))
-            .map(drop)
-            .map_err(|fault| fault.of("the cleanup"))
+        self.cleanup.take().map_or(Ok(()), Cleanup::run).map_err(|fault| fault.of("the cleanup"))
     }
 
     /// Empties the scratch folder, unless a `setup` filled it or several variants share it.
@@ -105,6 +109,7 @@ impl Workspace {
             private_folder: self.folder.clone(),
             placeholders,
             env,
+            watch: self.watch.clone(),
         })
     }
 

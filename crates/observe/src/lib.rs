@@ -16,7 +16,9 @@ mod options;
     path = "unsupported.rs"
 )]
 mod tracer;
+mod watch;
 
 pub use observed::Observed;
 pub use options::{PathFilter, TraceOptions};
 pub use tracer::{Observer, SeccompFilter};
+pub use watch::{Sighting, Touched, Watch};

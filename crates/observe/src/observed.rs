@@ -1,6 +1,6 @@
 //! What the tracer reports.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evidence_harness::Counts;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,6 @@ pub struct Observed {
     pub counts: Counts,
     /// The counters that could not be observed, each with the reason and advice.
     pub absent: BTreeMap<String, String>,
-    /// For each counter whose value may be incomplete, what it leaves out.
-    pub caveats: BTreeMap<String, String>,
+    /// The filters whose `under` has existed, or has been tried by the program, since it started.
+    pub with_real_path: BTreeSet<String>,
 }

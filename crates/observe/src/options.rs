@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::decoders::PROTOCOLS;
 use crate::observed::Observed;
+use crate::watch::Watch;
 
 /// What to observe besides the standard counters.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,6 +20,13 @@ pub struct TraceOptions {
     /// Whether the program is a server. If so, the connections that it accepts are decoded too, so
     /// that the statements it receives are counted.
     pub is_service: bool,
+    /// Where the program's own data lives. A file that is mapped from there is never taken for a
+    /// part of the system or of a runtime.
+    pub data_folders: Vec<PathBuf>,
+    /// The file to which the program reports counters. Filters leave out its reads and writes.
+    pub counters_file: Option<PathBuf>,
+    /// Watch a folder instead of counting. Only opens stop the program then.
+    pub watch: Option<Watch>,
 }
 
 /// A user-defined counter of file system calls, optionally only of those under one path.
@@ -28,12 +36,19 @@ pub struct PathFilter {
     /// The families of calls to count. Empty means all of them.
     pub calls: Vec<Call>,
     pub under: Option<PathBuf>,
-    /// What to report when the count is zero and `under` does not exist: an absent counter if true,
-    /// or the zero with a caveat if false.
-    pub must_exist: bool,
+}
+
+impl PathFilter {
+    pub fn counts(&self, call: Call) -> bool {
+        self.calls.is_empty() || self.calls.contains(&call)
+    }
 }
 
 impl TraceOptions {
+    pub fn watching(watch: Watch) -> Self {
+        Self { watch: Some(watch), ..Self::default() }
+    }
+
     /// The counters that start each region at zero.
     pub(crate) fn counters(&self) -> impl Iterator<Item = String> {
         let standard = FILE_CALLS.iter().map(|(name, _)| *name).filter(|_| self.files);

@@ -1,15 +1,14 @@
-//! Passes a file descriptor to a supervisor, as `SCM_RIGHTS` data on its control socket.
+//! Passes a file descriptor to a supervisor or the guardian, as `SCM_RIGHTS` data on its control socket.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
-
-use crate::messages::ToSupervisor;
+use serde::Serialize;
 
 /// Sends `message` as one line, with `channel` attached.
-pub fn send(control: &UnixStream, message: &ToSupervisor, channel: OwnedFd) -> io::Result<()> {
+pub fn send(control: &UnixStream, message: &impl Serialize, channel: OwnedFd) -> io::Result<()> {
     let mut line = Vec::new();
     evidence_harness::protocol::send(&mut line, message)?;
     let (socket, numbers) = (control.as_raw_fd(), [channel.as_raw_fd()]);

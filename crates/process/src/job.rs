@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use evidence_observe::Watch;
 use serde::{Deserialize, Serialize};
 
 /// One program to run.
@@ -19,6 +20,9 @@ pub struct Job {
     /// Whether every run must report its peak RSS, however small. Otherwise repeats of the job
     /// start with vfork, which is faster but cannot measure a small peak.
     pub needs_every_peak: bool,
+    /// A folder in which to log the files that the job and its descendants use. Its supervisor must
+    /// be leased with the options for that watch.
+    pub watch: Option<Watch>,
 }
 
 /// How a job is connected, and what happens to the processes that it leaves running.

@@ -22,6 +22,7 @@ mod deadline;
 mod fault;
 mod fd_passing;
 pub mod git_environment;
+mod guardian;
 pub mod interrupt;
 mod job;
 mod messages;
@@ -31,6 +32,15 @@ mod server;
 pub use client::{Supervisor, can_observe, dismiss_idle, run_once, take_jobs_processor_ns};
 pub use deadline::Deadline;
 pub use fault::{Fault, Step};
+pub use guardian::{Cleanup, Guardian};
 pub use job::{Ended, Job, Role};
 pub use messages::SUBCOMMAND;
-pub use server::serve;
+
+/// The `main` of the helper processes that start with [`SUBCOMMAND`]: a supervisor, or the
+/// [`Guardian`].
+pub fn serve() -> std::process::ExitCode {
+    match std::env::args_os().nth(2) {
+        Some(argument) if argument == guardian::ARGUMENT => guardian::serve(),
+        _ => server::serve(),
+    }
+}

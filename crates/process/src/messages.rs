@@ -25,7 +25,7 @@ pub enum ToSupervisor {
 #[derive(Serialize, Deserialize)]
 pub struct RegionEdge {
     pub opens: bool,
-    /// Whether to wait first until the job is idle.
+    /// Whether to wait briefly until the job is idle, and to do nothing if it stays busy.
     pub settle: bool,
 }
 
@@ -37,4 +37,6 @@ pub enum FromSupervisor {
     /// Acknowledges a `Lease` that asks for tracing, and every `RegionEdge`. It is empty unless a
     /// region has just closed.
     Observed(Observed),
+    /// Answers a `RegionEdge` for which the job did not become idle.
+    StillBusy,
 }

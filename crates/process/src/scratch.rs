@@ -11,7 +11,7 @@ const PREFIX: &str = "evidence-scratch-";
 /// later run can recognise and remove a folder that a killed run left behind.
 pub struct Scratch {
     pub path: PathBuf,
-    _lock: File,
+    pub lock: File,
 }
 
 impl Scratch {
@@ -27,7 +27,7 @@ impl Scratch {
             let Ok(lock) = File::open(&path) else { continue };
             lock.lock()?;
             if path.exists() {
-                return Ok(Self { path, _lock: lock });
+                return Ok(Self { path, lock });
             }
         }
     }

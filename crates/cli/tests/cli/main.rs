@@ -1,7 +1,9 @@
 //! The `evidence` binary, used as people use it.
 
 mod answers;
+mod audit;
 mod built_in;
+mod cleanup;
 mod commands;
 mod declarations;
 mod engine;
@@ -31,3 +33,4 @@ mod unfinished_work;
 mod unseen;
 mod upgrade;
 mod workers;
+mod zeros;

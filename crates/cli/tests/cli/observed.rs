@@ -15,7 +15,6 @@ const C_PROGRAM: &str = r#"
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -28,7 +27,7 @@ int main(void) {
   pthread_create(&thread, 0, look, 0); pthread_join(thread, 0);
   if (!fork()) { look(0); _exit(0); } wait(0);
   int folder = open("link", O_RDONLY), file = syscall(437, folder, "a", how, sizeof how);
-  read(file, text, 3); pread(file, text, 64, 0); fsync(file); mmap(0, 5, PROT_READ, MAP_SHARED, file, 0);
+  read(file, text, 3); pread(file, text, 64, 0); fsync(file);
   write(openat(folder, "../data/new", O_CREAT | O_WRONLY, 0600), "four", 4);
   rename("data/new", "moved"); unlink("moved");
   DIR *listing = opendir("data"); while (readdir(listing)) {}
@@ -181,25 +180,7 @@ fn filters_follow_relative_paths_descriptors_and_links() {
         json!(counters.map(|name| &cell["counters"][name])),
         json!([6, 4, 1, 2, 1, 1, 1, 0, 8, 4, 2])
     );
-    sandbox
-        .run("check")
-        .exits(1)
-        .says("2 × {root}/lanes/demo/data/a")
-        .says("data/a was mapped into memory");
-}
-
-#[test]
-fn a_filter_on_a_path_that_does_not_exist_is_never_a_silent_zero() {
-    let lane = |under: &str| {
-        Sandbox::with_lane(&format!(
-            "variants.a.command = 'cat lane.toml'\ncounters.reads.under = '{under}'\n\
-             gates.g = {{ metric = 'reads', max = 0 }}"
-        ))
-    };
-    lane("lane.toml").run("check").exits(1);
-    lane("dta").run("check").exits(3).says("{root}/lanes/demo/dta does not exist");
-    lane("../../../elsewhere").run("check").exits(0).says("which does not exist");
-    lane("{scratch}/out").run("check").exits(0).says("{scratch}/out, which does not exist");
+    sandbox.run("check").exits(1).says("2 × {root}/lanes/demo/data/a");
 }
 
 #[test]

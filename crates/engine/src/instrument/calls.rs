@@ -1,6 +1,6 @@
 //! System calls and database traffic, counted from outside by the tracer in a supervisor.
 
-use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use evidence_harness::Counts;
 use evidence_model::Source;
@@ -8,15 +8,25 @@ use evidence_model::lane::CounterFilter;
 use evidence_model::metric::catalogue::{FILE_CALLS, Group, OTHER_CALLS, declaration_of_counter};
 use evidence_model::metric::{Declaration, LabelKind};
 use evidence_observe::{Observed, PathFilter, TraceOptions};
-use evidence_process::Step;
+use evidence_process::{Fault, Step};
 
+use super::counters_file::CountersFile;
 use super::interface::{Instrument, Part, Readings, Supervisors};
 use crate::context::CellContext;
+use crate::filter_paths::{FilterPath, RealPaths};
 use crate::launch::Launch;
+
+/// The longest wait for a service to become idle. It leaves a JIT compiler time to finish on a
+/// loaded machine.
+const REST_LIMIT: Duration = Duration::from_secs(20);
 
 pub(super) struct Calls {
     options: TraceOptions,
     observed: Observed,
+    rest_limit: Duration,
+    /// The path of each filter that has one, by the filter's name.
+    paths: Vec<(String, FilterPath)>,
+    real_paths: RealPaths,
 }
 
 impl Calls {
@@ -26,22 +36,50 @@ impl Calls {
         let (lane, variant) = (&context.plan.lane, context.variant);
         let names_any = |group: Group| group.iter().any(|(name, _)| context.plan.rules.names(name));
         let is_named = !lane.filters.is_empty() || names_any(FILE_CALLS) || names_any(OTHER_CALLS);
-        if !variant.observe.unwrap_or(is_named) {
+        if !variant.observe.unwrap_or(is_named) || context.watch.is_some() {
             return Ok(None);
         }
         let filters = path_filters(context)?;
         let files = variant.observe == Some(true) || !filters.is_empty() || names_any(FILE_CALLS);
-        let options = TraceOptions { filters, files, is_service: variant.measures_its_service() };
-        Ok(Some(Self { options, observed: Observed::default() }))
+        let data_folders = [&context.plan.root, &context.case.scratch];
+        let options = TraceOptions {
+            filters,
+            files,
+            is_service: variant.measures_its_service(),
+            data_folders: data_folders.iter().filter_map(|it| it.canonicalize().ok()).collect(),
+            counters_file: Some(CountersFile::of(context).path),
+            watch: None,
+        };
+        let paths = lane.filters.iter().filter_map(|(name, filter)| match filter {
+            CounterFilter::Files { under: Some(under), .. } => {
+                Some((name.clone(), FilterPath::of(under, &context.case.params)))
+            }
+            _ => None,
+        });
+        Ok(Some(Self {
+            options,
+            observed: Observed::default(),
+            rest_limit: variant.timeout.min(REST_LIMIT),
+            paths: paths.collect(),
+            real_paths: context.plan.real_paths.clone(),
+        }))
     }
 
     /// A measured service is traced instead of the subject. A server may go on working
     /// after it has replied, so each edge waits until it is idle.
     fn mark_edge(&self, supervisors: &mut Supervisors, opens: bool) -> Step<Observed> {
-        match supervisors.service.as_mut().filter(|_| self.options.is_service) {
-            Some(service) => service.mark_edge(opens, true),
-            None => supervisors.subject.mark_edge(opens, false),
-        }
+        let Some(service) = supervisors.service.as_mut().filter(|_| self.options.is_service) else {
+            return supervisors.subject.mark_edge(opens);
+        };
+        service.mark_edge_at_rest(opens, self.rest_limit)?.ok_or_else(|| {
+            Fault::Failed(format!(
+                "the service did not come to rest within {:?} {} the request, so its counts would be \
+                 arbitrary; turn off its background work, or set `measured = false` in `service` if \
+                 it is not the code under test",
+                self.rest_limit,
+                if opens { "before" } else { "after" }
+            ))
+        })
     }
 }
 
@@ -63,12 +101,15 @@ impl Instrument for Calls {
     }
 
     fn read(&mut self, _replied: &mut Counts) -> Step<Readings> {
-        let Observed { counts, absent, caveats } = std::mem::take(&mut self.observed);
+        let Observed { counts, absent, with_real_path } = std::mem::take(&mut self.observed);
+        for (_, path) in self.paths.iter().filter(|(name, _)| with_real_path.contains(name)) {
+            self.real_paths.add(path.clone());
+        }
         let declare = |name: &str| match self.options.filters.iter().any(|it| it.counter == name) {
             true => Declaration::counter(LabelKind::Path),
             false => declaration_of_counter(name),
         };
-        Ok(Readings { absent, caveats, ..Readings::new(Source::Observed, counts, declare) })
+        Ok(Readings { absent, ..Readings::new(Source::Observed, counts, declare) })
     }
 }
 
@@ -77,21 +118,7 @@ fn path_filters(context: &CellContext) -> Step<Vec<PathFilter>> {
     for (name, filter) in &context.plan.lane.filters {
         let CounterFilter::Files { calls, under } = filter else { continue };
         let under = context.path(under)?;
-        let must_exist = under.as_deref().map(without_parent_steps).is_some_and(|path| {
-            path.starts_with(&context.plan.root) && !path.starts_with(&context.case.scratch)
-        });
-        filters.push(PathFilter { counter: name.clone(), calls: calls.clone(), under, must_exist });
+        filters.push(PathFilter { counter: name.clone(), calls: calls.clone(), under });
     }
     Ok(filters)
-}
-
-fn without_parent_steps(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

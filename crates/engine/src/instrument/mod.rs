@@ -3,6 +3,7 @@
 
 mod calls;
 pub(crate) mod clock;
+mod counters_file;
 mod interface;
 mod memory;
 mod reported;

@@ -3,13 +3,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use evidence_harness::Counts;
 use evidence_model::Source;
 use evidence_model::metric::catalogue::declaration_of_counter;
 use evidence_process::{Fault, Role, Step};
 
+use super::counters_file::CountersFile;
 use super::interface::{Instrument, Part, Readings, Supervisors};
 use crate::context::CellContext;
 use crate::launch::{Launch, Pass};
@@ -19,16 +20,12 @@ const COUNTERS_VARIABLE: &str = "EVIDENCE_COUNTERS";
 
 pub(super) struct Reported {
     /// None while timing, when the lines are thrown away.
-    file: Option<PathBuf>,
+    file: Option<CountersFile>,
 }
 
 impl Reported {
     pub fn new(context: &CellContext, pass: Pass) -> Self {
-        Self { file: (pass == Pass::Counting).then(|| context.private_folder.join("counters")) }
-    }
-
-    fn empty_file(&self) -> Step<()> {
-        Ok(self.file.iter().try_for_each(|file| File::create(file).map(drop))?)
+        Self { file: (pass == Pass::Counting).then(|| CountersFile::of(context)) }
     }
 }
 
@@ -37,9 +34,9 @@ impl Instrument for Reported {
         match (part, launch.job.role) {
             (Part::Service, _) => {}
             (Part::Subject, Role::Command) => {
-                let file = self.file.as_deref().unwrap_or(Path::new("/dev/null"));
+                let file = self.file.as_ref().map_or(Path::new("/dev/null"), |file| &file.path);
                 launch.job.env.push((COUNTERS_VARIABLE.into(), file.to_string_lossy().into()));
-                self.empty_file()?;
+                self.file.iter().try_for_each(CountersFile::create)?;
             }
             (Part::Subject, _) => self.file = None,
         }
@@ -47,12 +44,18 @@ impl Instrument for Reported {
     }
 
     fn begin(&mut self, _supervisors: &mut Supervisors) -> Step<()> {
-        self.empty_file()
+        Ok(self.file.iter_mut().try_for_each(CountersFile::empty)?)
     }
 
     fn read(&mut self, replied: &mut Counts) -> Step<Readings> {
         let counts = match &self.file {
-            Some(file) => parse_lines(BufReader::new(File::open(file)?))?,
+            Some(file) if file.is_cut_short()? => {
+                return Err(Fault::Failed(format!(
+                    "${COUNTERS_VARIABLE} was cut short by a full disk or a limit on file size; \
+                     make room in $TMPDIR or raise `ulimit -f`, and end each line with a newline"
+                )));
+            }
+            Some(file) => parse_lines(BufReader::new(File::open(&file.path)?))?,
             None => std::mem::take(replied),
         };
         Ok(Readings::new(Source::Worker, counts, declaration_of_counter))

@@ -2,6 +2,7 @@
 
 mod effort;
 mod measurement;
+mod missing_paths;
 mod rounds;
 
 use std::collections::HashSet;
@@ -10,6 +11,7 @@ use evidence_analysis::{answers_differ, names, summary};
 use evidence_harness::Value;
 use evidence_model::{Error, Record, Result, Timing};
 
+use crate::audit::audit_cells;
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
 use crate::session::Session;
@@ -38,7 +40,10 @@ pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Re
 }
 
 fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Result<()> {
+    let failed_starts = audit_cells(measurement.plans, measurement.session)?;
     measurement.count_all()?;
+    failed_starts.report(measurement.plans, &measurement.records);
+    missing_paths::withdraw_zeros(measurement.plans, &mut measurement.records);
     let sides = || measurement.records.iter().zip(measurement.plans);
     // An old revision may not report a counter yet, so only the newest side is held to its names.
     if let Some((record, plan)) = sides().next_back() {

@@ -8,7 +8,10 @@ use std::path::PathBuf;
 use evidence_harness::spec::Call;
 use evidence_model::metric::catalogue::CONNECT;
 
+use super::aio;
+use super::mappings::Mappings;
 use super::network::Network;
+use super::streams::Streams;
 use super::syscalls::{BufferLayout, PathArgument, SyscallKind};
 use super::tally::Tally;
 use super::tracee::Tracee;
@@ -21,23 +24,42 @@ pub(super) enum InFlight {
     /// its exit, to avoid counting it twice.
     Blocking(Call, Vec<PathBuf>),
     Transfers(Vec<(Call, Target)>, Option<BufferLayout>, [u64; 6]),
+    /// The requests of an `io_submit` in order, each with its length. None for one that is not
+    /// counted. The call returns how many of them the kernel took.
+    Submit(Vec<Option<(Call, Target, u64)>>),
     Connect(String),
     Accept,
     /// Already counted at its entry, but cached paths may be stale once it returns.
     RenameOrRemove,
+    /// An open while a folder is watched, which the watcher handles.
+    WatchedOpen,
 }
 
 pub(super) enum Target {
     File(PathBuf),
-    /// Identified by its inode.
+    /// A TCP or Unix socket, identified by its inode.
     Socket(u64),
+    /// Identified by its inode.
+    Pipe(u64),
+    /// A device, such as a terminal, or a socket of another kind. It holds the label.
+    Other(String),
 }
+
+const PIPE: &str = "(a pipe)";
+const SOCKET: &str = "(a socket)";
 
 #[derive(Default)]
 pub(super) struct Interpreter {
     pub options: TraceOptions,
     pub tally: Tally,
     pub network: Network,
+    pub mappings: Mappings,
+    pub streams: Streams,
+    /// The inode of the socket on which a worker talks to the engine, whose traffic is ours.
+    pub protocol_socket: Option<u64>,
+    /// How many calls so far could have changed a count. It leaves out the wake-ups of an event
+    /// loop, which an idle server has too.
+    pub work: u64,
 }
 
 impl Interpreter {
@@ -53,8 +75,15 @@ impl Interpreter {
             let mut targets = Vec::new();
             for &(call, argument) in ends {
                 let target = self.target(tracee, arguments[argument])?;
-                if let (Call::Write, Some(Target::Socket(inode))) = (call, &target) {
-                    self.network.sending(*inode);
+                match (call, &target) {
+                    (Call::Write, &Some(Target::Socket(inode))) => {
+                        self.network.sending(inode);
+                        self.streams.writing(tracee, inode, true);
+                    }
+                    (Call::Write, &Some(Target::Pipe(inode))) => {
+                        self.streams.writing(tracee, inode, false);
+                    }
+                    _ => {}
                 }
                 targets.extend(target.map(|target| (call, target)));
             }
@@ -65,6 +94,10 @@ impl Interpreter {
             SyscallKind::Copy(from, to) => {
                 return transfers(&[(Call::Read, from), (Call::Write, to)], None);
             }
+            SyscallKind::Submit => return self.enter_submit(tracee, arguments).map(Some),
+            _ => self.work += 1,
+        }
+        match kind {
             SyscallKind::Accept => return Ok(Some(InFlight::Accept)),
             SyscallKind::Connect => {
                 let peer = tracee.read_socket_address(arguments[1], arguments[2])?;
@@ -76,9 +109,20 @@ impl Interpreter {
                 }
                 return Ok(peer.map(InFlight::Connect));
             }
-            SyscallKind::Map => self.tally.note_mapped(link(4)?),
+            SyscallKind::Map => {
+                let read = self.mappings.map(tracee, arguments, &self.options.data_folders)?;
+                if let Some((file, length)) = read {
+                    self.tally.call(Call::Read, &[file], length);
+                }
+            }
+            SyscallKind::OnPaths(call, places) if self.tally.wants_paths() => {
+                return self.enter_with_paths(tracee, call, places, arguments);
+            }
             _ if !self.tally.is_open() => {}
             SyscallKind::SyncAll => self.tally.call(Call::Sync, &[], 0),
+            SyscallKind::SyncMapped => {
+                self.tally.call(Call::Sync, tracee.file_mapped_at(arguments[0]).as_slice(), 0);
+            }
             SyscallKind::OnDescriptor(call) => {
                 // Listing a directory takes several `getdents` calls. Count only the first, which
                 // is the one at offset 0.
@@ -88,11 +132,28 @@ impl Interpreter {
                     self.tally.call(call, &[link(0)?], 0);
                 }
             }
-            SyscallKind::OnPaths(call, places) => {
-                return self.enter_with_paths(tracee, call, places, arguments);
-            }
+            _ => {}
         }
         Ok(None)
+    }
+
+    /// The requests are read now, because the program may reuse one as soon as it completes.
+    fn enter_submit(&mut self, tracee: Tracee, arguments: [u64; 6]) -> io::Result<InFlight> {
+        let mut requests = Vec::new();
+        for address in aio::addresses(tracee, arguments)? {
+            let mut read = || -> io::Result<_> {
+                let Some(request) = aio::request(tracee, address)? else { return Ok(None) };
+                let target = self.target(tracee, request.descriptor)?;
+                Ok(target.map(|target| (request.call, target, request.bytes)))
+            };
+            match read() {
+                Ok(request) => requests.push(request),
+                Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => return Err(cause),
+                // The kernel stops at a bad request too, and still takes those before it.
+                Err(_) => break,
+            }
+        }
+        Ok(InFlight::Submit(requests))
     }
 
     fn enter_with_paths(
@@ -146,20 +207,38 @@ impl Interpreter {
         match call {
             InFlight::Blocking(call, paths) => self.tally.call(call, &paths, 0),
             InFlight::Connect(peer) => self.tally.add(CONNECT, &peer, 1),
+            InFlight::WatchedOpen => {}
             InFlight::RenameOrRemove => self.tally.refresh_paths(),
             InFlight::Accept => {
                 if let Some(Target::Socket(inode)) = self.target(tracee, returned as u64)? {
                     self.network.connection(inode).into_iter().for_each(|it| it.is_inbound = true);
                 }
             }
+            InFlight::Submit(requests) => {
+                let taken = requests.into_iter().take(returned.max(0) as usize);
+                for (call, target, bytes) in taken.flatten() {
+                    match target {
+                        Target::File(path) => self.tally.call(call, &[path], bytes),
+                        Target::Socket(_) => self.tally.stream_call(call, SOCKET),
+                        Target::Pipe(_) => self.tally.stream_call(call, PIPE),
+                        Target::Other(label) => self.tally.stream_call(call, &label),
+                    }
+                }
+            }
             InFlight::Transfers(targets, buffer, arguments) => {
+                let offered = || buffer.map_or(Ok(None), |it| tracee.offered(it, arguments));
+                let moved = returned.max(0) as u64;
                 for (call, target) in targets {
                     match target {
-                        Target::File(path) => {
-                            self.tally.call(call, &[path], returned.max(0) as u64)
+                        Target::File(path) => self.tally.call(call, &[path], moved),
+                        // How often a program finds a stream empty or full depends on timing.
+                        _ if moved == 0 => {}
+                        Target::Other(label) => self.tally.stream_call(call, &label),
+                        Target::Pipe(inode) => {
+                            self.on_stream(tracee, call, (inode, PIPE), offered, moved)?;
                         }
-                        Target::Socket(_) if returned <= 0 => {}
                         Target::Socket(inode) => {
+                            self.on_stream(tracee, call, (inode, SOCKET), offered, moved)?;
                             let payload = || {
                                 buffer.map_or(Ok(Vec::new()), |it| {
                                     tracee.read_payload(it, arguments, returned as usize)
@@ -170,6 +249,30 @@ impl Interpreter {
                     }
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Counts a transfer on a pipe or a connection, unless it is only a part of one: a short write,
+    /// which the program will continue, or a read that continues a short one.
+    fn on_stream(
+        &mut self,
+        tracee: Tracee,
+        call: Call,
+        (inode, label): (u64, &str),
+        offered: impl FnOnce() -> io::Result<Option<u64>>,
+        moved: u64,
+    ) -> io::Result<()> {
+        if !self.tally.wants_streams(call) {
+            return Ok(());
+        }
+        let offered = offered()?.unwrap_or(moved);
+        let is_counted = match call {
+            Call::Read => self.streams.is_new_read(tracee, inode, offered, moved),
+            _ => moved >= offered,
+        };
+        if is_counted {
+            self.tally.stream_call(call, label);
         }
         Ok(())
     }
@@ -193,21 +296,42 @@ impl Interpreter {
         self.network.decode(inode, direction, payload, &mut self.tally)
     }
 
-    /// What a descriptor refers to. None if it is not counted: a pipe, a terminal, a socket that is
-    /// not followed, or a file while no region is open.
+    /// What a descriptor refers to. None if nothing counts its calls at the moment.
     fn target(&mut self, tracee: Tracee, descriptor: u64) -> io::Result<Option<Target>> {
         let link = tracee.descriptor_path(descriptor);
         let about = fs::metadata(&link)?;
-        if about.file_type().is_socket() {
-            let is_followed = self.network.follow(about.ino(), || tracee.is_connection(descriptor));
-            return Ok(is_followed.then_some(Target::Socket(about.ino())));
+        let (kind, inode) = (about.file_type(), about.ino());
+        let wants_streams =
+            [Call::Read, Call::Write].iter().any(|it| self.tally.wants_streams(*it));
+        if kind.is_socket() {
+            if self.protocol_socket == Some(inode) {
+                return Ok(None);
+            }
+            if self.network.follow(inode, || tracee.is_connection(descriptor)) {
+                self.work += 1;
+                return Ok(Some(Target::Socket(inode)));
+            }
+            return Ok(wants_streams.then(|| Target::Other(SOCKET.into())));
         }
-        let is_counted = about.is_file() && self.options.files && self.tally.is_open();
-        let path = is_counted.then(|| fs::read_link(&link)).transpose()?;
+        if kind.is_fifo() {
+            return Ok(wants_streams.then_some(Target::Pipe(inode)));
+        }
+        if !self.options.files || !(self.tally.is_open() || self.options.is_service) {
+            return Ok(None);
+        }
         // Leave out an eventfd, which looks like a regular file but has no absolute path, and the
         // files of /proc and /sys, whose lengths change from run to run.
-        Ok(path
-            .filter(|it| it.is_absolute() && !it.starts_with("/proc") && !it.starts_with("/sys"))
-            .map(Target::File))
+        let path = fs::read_link(&link)?;
+        if !path.is_absolute() || path.starts_with("/proc") || path.starts_with("/sys") {
+            return Ok(None);
+        }
+        self.work += 1;
+        Ok(match path {
+            path if kind.is_file() => self.tally.is_open().then_some(Target::File(path)),
+            _ if !wants_streams => None,
+            // A pseudo-terminal's number changes from run to run.
+            path if path.starts_with("/dev/pts") => Some(Target::Other("(a terminal)".into())),
+            path => Some(Target::Other(path.to_string_lossy().into())),
+        })
     }
 }

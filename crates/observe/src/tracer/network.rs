@@ -22,7 +22,7 @@ pub(super) struct Connection {
 
 pub(super) struct Network {
     /// Keyed by inode, which unlike a descriptor stays the same across `dup` and `fork`. None for a
-    /// socket that is not followed, such as UDP or a worker's socket to the engine.
+    /// socket that is not followed, such as UDP.
     sockets: HashMap<u64, Option<Connection>>,
     dispatcher: Dispatcher,
 }
@@ -34,10 +34,6 @@ impl Default for Network {
 }
 
 impl Network {
-    pub fn ignore(&mut self, inode: u64) {
-        self.sockets.insert(inode, None);
-    }
-
     /// Returns whether a socket is followed. `is_connection` decides that when it is first seen.
     pub fn follow(&mut self, inode: u64, is_connection: impl FnOnce() -> bool) -> bool {
         let new_connection = || Connection {

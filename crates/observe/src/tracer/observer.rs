@@ -10,8 +10,10 @@ use nix::unistd::Pid;
 
 use super::interpreter::{InFlight, Interpreter};
 use super::syscalls::SYSCALLS;
+use super::tally::Tally;
 use super::tracee::Tracee;
-use crate::{Observed, TraceOptions};
+use super::watcher::Watcher;
+use crate::{Observed, Sighting, TraceOptions};
 
 // Defined here because glibc and musl give these constants different types.
 const PTRACE_CONT: u32 = 7;
@@ -30,7 +32,7 @@ pub struct Observer {
     announced_once: HashSet<Tracee>,
     /// The call that each thread has entered, if we also need its syscall-exit stop.
     in_flight: HashMap<Tracee, InFlight>,
-    stops: u64,
+    watcher: Option<Watcher>,
     /// The first reason why a call may have been missed. Once it is set, every counter is absent.
     unreliable_because: Option<String>,
 }
@@ -40,14 +42,12 @@ impl Observer {
     pub const WAIT_FLAGS: i32 = libc::__WALL;
 
     pub fn new(options: TraceOptions) -> Self {
-        let mut observer = Self::default();
-        observer.interpreter.options = options;
-        // The supervisor's stdout is the socket on which a worker talks to the engine. That is our
-        // own traffic, so it must not count as the program's.
-        if let Ok(channel) = nix::sys::stat::fstat(io::stdout()) {
-            observer.interpreter.network.ignore(channel.st_ino);
-        }
-        observer
+        let watcher = options.watch.clone().map(Watcher::new);
+        // For a worker, the supervisor's stdout is the protocol's socket.
+        let protocol_socket = nix::sys::stat::fstat(io::stdout()).ok().map(|it| it.st_ino);
+        let tally = Tally::new(&options);
+        let interpreter = Interpreter { options, tally, protocol_socket, ..Default::default() };
+        Self { interpreter, watcher, ..Self::default() }
     }
 
     pub fn options(&self) -> &TraceOptions {
@@ -91,7 +91,6 @@ impl Observer {
     /// Handles any status that `wait4` returned, and resumes the thread if it has stopped.
     pub fn on_status(&mut self, pid: Pid, status: i32) {
         let tracee = Tracee(pid);
-        self.stops += 1;
         if !libc::WIFSTOPPED(status) {
             self.threads.remove(&tracee);
             self.in_flight.remove(&tracee);
@@ -111,6 +110,9 @@ impl Observer {
                 self.threads.insert(tracee);
                 self.in_flight.remove(&tracee);
                 self.interpreter.tally.exec(tracee);
+                if let Some(Err(cause)) = self.watcher.as_mut().map(|it| it.executed(tracee)) {
+                    self.on_failure(&cause);
+                }
             }
             // A group-stop, such as by SIGSTOP. The thread must stay stopped until SIGCONT.
             PTRACE_EVENT_STOP if signal != libc::SIGTRAP => return tracee.resume(PTRACE_LISTEN, 0),
@@ -126,7 +128,7 @@ impl Observer {
         );
     }
 
-    /// The number of stops so far, or None while any thread is running, in disk sleep or waiting
+    /// A measure of the work so far, or None while any thread is running, in disk sleep or waiting
     /// for the tracer. The same number twice in a row means that the program is idle.
     pub fn activity(&self) -> Option<u64> {
         let is_busy = |thread: &Tracee| {
@@ -134,18 +136,20 @@ impl Observer {
                 .proc_field("status", "State:")
                 .is_some_and(|state| state.starts_with(['R', 'D', 't']))
         };
-        (!self.threads.iter().any(is_busy)).then_some(self.stops)
+        (!self.threads.iter().any(is_busy)).then_some(self.interpreter.work)
     }
 
     /// Opens a region, with every counter at zero.
     pub fn begin(&mut self) {
         self.interpreter.tally.begin(&self.interpreter.options);
         self.interpreter.network.begin();
+        self.interpreter.streams = Default::default();
+        self.interpreter.mappings.forget_unmapped(self.threads.iter().copied());
     }
 
     /// Closes the region and returns its counts.
     pub fn end(&mut self) -> Observed {
-        let mut observed = self.interpreter.tally.end();
+        let mut observed = self.interpreter.tally.end(&self.interpreter.mappings);
         self.interpreter.network.end(&mut observed);
         self.unreliable_because
             .as_ref()
@@ -158,6 +162,7 @@ impl Observer {
             return;
         }
         self.announced_once.insert(child);
+        self.interpreter.work += 1;
         if child.proc_field("status", "Tgid:") == Some(child.0.to_string()) {
             self.interpreter.tally.spawn(child);
         }
@@ -179,6 +184,10 @@ impl Observer {
                 "a 32-bit program ran, whose calls cannot be read; use a 64-bit build".into(),
             );
         };
+        if self.watcher.is_some() {
+            self.in_flight.insert(tracee, InFlight::WatchedOpen);
+            return;
+        }
         match self.interpreter.enter(tracee, *kind, arguments) {
             Ok(call) => self.in_flight.extend(call.map(|call| (tracee, call))),
             Err(cause) => self.on_failure(&cause),
@@ -186,9 +195,15 @@ impl Observer {
     }
 
     fn on_exit(&mut self, tracee: Tracee) {
-        if let (Some(call), Ok(info)) = (self.in_flight.remove(&tracee), tracee.syscall_info())
-            && let Err(cause) = self.interpreter.exit(tracee, call, info.returned())
-        {
+        let (Some(call), Ok(info)) = (self.in_flight.remove(&tracee), tracee.syscall_info()) else {
+            return;
+        };
+        let handled = match &mut self.watcher {
+            Some(watcher) => u64::try_from(info.returned())
+                .map_or(Ok(()), |descriptor| watcher.opened(tracee, descriptor)),
+            None => self.interpreter.exit(tracee, call, info.returned()),
+        };
+        if let Err(cause) = handled {
             self.on_failure(&cause);
         }
     }
@@ -202,6 +217,9 @@ impl Observer {
     }
 
     fn mark_unreliable(&mut self, reason: String) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.log(Sighting::Gap(reason.clone()));
+        }
         self.unreliable_because.get_or_insert(reason);
     }
 }

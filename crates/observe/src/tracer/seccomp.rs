@@ -1,6 +1,7 @@
 //! The seccomp filter: a BPF program with which the kernel decides which system calls stop for the
 //! tracer.
 
+use evidence_harness::spec::Call;
 use libc::{sock_filter, sock_fprog};
 
 use super::syscalls::{SYSCALLS, SyscallKind};
@@ -29,7 +30,7 @@ const AUDIT_ARCH: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0
 pub struct SeccompFilter(Vec<sock_filter>);
 
 impl SeccompFilter {
-    pub fn build(&TraceOptions { files, .. }: &TraceOptions) -> Self {
+    pub fn build(options: &TraceOptions) -> Self {
         use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W};
         use libc::{SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_TRACE};
         let step = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
@@ -47,9 +48,11 @@ impl SeccompFilter {
             unless_equal(libc::SYS_io_uring_setup, 1),
             answer(SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
         ];
-        let calls = (0..).zip(&*SYSCALLS);
-        for (index, (number, kind)) in calls.filter(|(_, it)| files || reaches_sockets(it.0, it.1))
-        {
+        let is_traced = |&(number, kind): &(i64, SyscallKind)| match options.watch {
+            Some(_) => matches!(kind, SyscallKind::OnPaths(Call::Open, _)),
+            None => options.files || reaches_sockets(number, kind),
+        };
+        for (index, (number, kind)) in (0..).zip(&*SYSCALLS).filter(|(_, call)| is_traced(call)) {
             let stop = answer(SECCOMP_RET_TRACE | index);
             if let SyscallKind::Map = kind {
                 let flags =

@@ -27,6 +27,8 @@ pub(super) enum SyscallKind {
     OnDescriptor(Call),
     /// A sync that names no file.
     SyncAll,
+    /// Syncs the file that is mapped at the address in the first argument.
+    SyncMapped,
     /// Reads or writes the file descriptor in the first argument.
     Transfer(Call, BufferLayout),
     /// Copies within the kernel, as `sendfile` does. Holds the argument indices of the source and
@@ -35,6 +37,8 @@ pub(super) enum SyscallKind {
     Connect,
     Accept,
     Map,
+    /// Submits requests of Linux AIO.
+    Submit,
 }
 
 const FIRST: &[PathArgument] = &[PathArgument(None, 0)];
@@ -61,7 +65,8 @@ pub(super) static SYSCALLS: std::sync::LazyLock<Vec<(i64, SyscallKind)>> =
             (OnPaths(Remove, AT), &[SYS_unlinkat]),
             (OnDescriptor(List), &[SYS_getdents64]),
             (OnDescriptor(Sync), &[SYS_fsync, SYS_fdatasync, SYS_syncfs, SYNC_FILE_RANGE]),
-            (SyncAll, &[SYS_sync, SYS_msync]),
+            (SyncAll, &[SYS_sync]),
+            (SyncMapped, &[SYS_msync]),
             (Transfer(Read, Vectors), &[SYS_readv, SYS_preadv, SYS_preadv2]),
             (Transfer(Write, Vectors), &[SYS_writev, SYS_pwritev, SYS_pwritev2]),
             (Transfer(Read, Message), &[SYS_recvmsg]),
@@ -73,6 +78,7 @@ pub(super) static SYSCALLS: std::sync::LazyLock<Vec<(i64, SyscallKind)>> =
             (Connect, &[SYS_connect]),
             (Accept, &[SYS_accept, SYS_accept4]),
             (Map, &[SYS_mmap]),
+            (Submit, &[SYS_io_submit]),
         ];
         #[cfg(target_arch = "x86_64")]
         let older: &[(SyscallKind, &[i64])] = &[

@@ -1,12 +1,13 @@
 //! Accumulates the counts of the open region.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use evidence_harness::Counts;
 use evidence_harness::spec::Call;
 use evidence_model::metric::catalogue::{BYTES_READ, BYTES_WRITTEN, LIST, OPEN, SPAWN, STAT, SYNC};
 
+use super::mappings::Mappings;
 use super::paths::PathResolver;
 use super::tracee::Tracee;
 use crate::{Observed, PathFilter, TraceOptions};
@@ -30,18 +31,38 @@ pub(super) struct Tally {
     spawned: Vec<String>,
     /// Each process's index in `spawned`, so that its name can be updated when it calls exec.
     spawn_of: HashMap<Tracee, usize>,
-    /// The first data file that was mapped into memory, in the region or before it.
-    mapped: Option<PathBuf>,
+    /// The filters whose `under` has existed or has been tried, in a region or outside one.
+    with_real_path: BTreeSet<String>,
+    counters_file: Option<PathBuf>,
 }
 
 impl Tally {
+    pub fn new(options: &TraceOptions) -> Self {
+        let filters = options.filters.iter().map(|filter| (filter.clone(), None)).collect();
+        let counters_file = options.counters_file.clone();
+        let mut tally = Self { filters, counters_file, ..Self::default() };
+        tally.refresh_paths();
+        tally
+    }
+
     pub fn is_open(&self) -> bool {
         self.counts.is_some()
     }
 
+    /// Whether calls on paths matter now. Between regions they can only show that a path is real.
+    pub fn wants_paths(&self) -> bool {
+        let is_in_doubt =
+            |it: &PathFilter| it.under.is_some() && !self.with_real_path.contains(&it.counter);
+        self.is_open() || self.filters.iter().any(|(filter, _)| is_in_doubt(filter))
+    }
+
+    /// Whether a filter now counts this call on a pipe, a terminal or a socket.
+    pub fn wants_streams(&self, call: Call) -> bool {
+        self.is_open() && self.filters.iter().any(|(it, _)| it.under.is_none() && it.counts(call))
+    }
+
     pub fn begin(&mut self, options: &TraceOptions) {
         self.counts = Some(options.counters().map(|name| (name, Default::default())).collect());
-        self.filters = options.filters.iter().map(|filter| (filter.clone(), None)).collect();
         self.refresh_paths();
     }
 
@@ -50,6 +71,9 @@ impl Tally {
         self.resolver.clear_cache();
         for (filter, real) in &mut self.filters {
             *real = filter.under.as_ref().map(|folder| self.resolver.resolve(folder));
+            if real.as_deref().is_some_and(Path::exists) {
+                self.with_real_path.insert(filter.counter.clone());
+            }
         }
     }
 
@@ -76,9 +100,13 @@ impl Tally {
                     && entry.is_symlink()
                     && entry.canonicalize().is_ok_and(|it| it.starts_with(folder)))
         };
-        for (filter, real) in
-            self.filters.iter().filter(|(it, _)| it.calls.is_empty() || it.calls.contains(&call))
-        {
+        let is_report = matches!(call, Call::Read | Call::Write)
+            && entries.first() == self.counters_file.as_ref();
+        for (filter, real) in self.filters.iter().filter(|_| !is_report) {
+            let is_known = self.with_real_path.contains(&filter.counter);
+            if is_known && !filter.counts(call) {
+                continue;
+            }
             let is_spelt_under = |folder: &PathBuf| {
                 paths.iter().any(|path| {
                     path.strip_prefix(folder)
@@ -89,7 +117,20 @@ impl Tally {
                 .as_ref()
                 .is_none_or(|folder| entries.iter().any(|entry| leads_into(entry, folder)));
             if is_under || filter.under.as_ref().is_some_and(is_spelt_under) {
-                add(&mut self.counts, &filter.counter, &label, 1);
+                self.with_real_path.extend((!is_known).then(|| filter.counter.clone()));
+                if filter.counts(call) {
+                    add(&mut self.counts, &filter.counter, &label, 1);
+                }
+            }
+        }
+    }
+
+    /// Counts a read or write on something other than a file, which only a filter without `under`
+    /// covers.
+    pub fn stream_call(&mut self, call: Call, label: &str) {
+        for (filter, _) in &self.filters {
+            if filter.under.is_none() && filter.counts(call) {
+                add(&mut self.counts, &filter.counter, label, 1);
             }
         }
     }
@@ -107,50 +148,35 @@ impl Tally {
         }
     }
 
-    /// Notes an `mmap` of a file. Access to it makes no system calls, so the byte counters get a
-    /// caveat. Libraries and locales are left out, because every program maps them.
-    pub fn note_mapped(&mut self, file: PathBuf) {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let is_code =
-            name.contains(".so") || name.ends_with(".node") || file.starts_with("/usr/lib");
-        if !is_code {
-            self.mapped.get_or_insert(file);
-        }
-    }
-
-    pub fn end(&mut self) -> Observed {
+    pub fn end(&mut self, mappings: &Mappings) -> Observed {
         std::mem::take(&mut self.spawned).iter().for_each(|program| self.add(SPAWN, program, 1));
         self.spawn_of.clear();
-        let caveats = self.mapped.iter().flat_map(|file| {
-            let caveat = format!(
-                "covers read and write calls only, and {} was mapped into memory",
-                file.display()
-            );
-            [BYTES_READ, BYTES_WRITTEN].map(|counter| (counter.into(), caveat.clone()))
-        });
+        self.refresh_paths();
         let mut observed = Observed {
             counts: self.counts.take().unwrap_or_default(),
-            caveats: caveats.collect(),
+            with_real_path: self.with_real_path.clone(),
             ..Observed::default()
         };
-        self.filters.iter().for_each(|(filter, _)| flag_missing_path(filter, &mut observed));
+        for (call, bytes) in [(Call::Read, BYTES_READ), (Call::Write, BYTES_WRITTEN)] {
+            let filters = self.filters.iter().filter(|(filter, _)| filter.counts(call));
+            let filters = filters.map(|(filter, real)| (&*filter.counter, real.as_deref()));
+            for (counter, under) in filters.chain([(bytes, None)]) {
+                if let Some(file) = mappings.hiding(call, under) {
+                    observed.counts.remove(counter);
+                    observed.absent.insert(counter.into(), hidden_by_mapping(file));
+                }
+            }
+        }
         observed
     }
 }
 
-/// Flags a count of zero under a path that does not exist. Otherwise a filter on a misspelt or
-/// renamed path would report zero for ever, unnoticed.
-fn flag_missing_path(filter: &PathFilter, observed: &mut Observed) {
-    let is_zero = observed.counts.get(&filter.counter).is_some_and(|count| count.total == 0);
-    let Some(path) = filter.under.as_ref().filter(|path| is_zero && !path.exists()) else { return };
-    let (counter, path) = (filter.counter.clone(), path.display());
-    if filter.must_exist {
-        observed.counts.remove(&counter);
-        let advice = "correct `under`, or create it in `setup`";
-        observed.absent.insert(counter, format!("{path} does not exist; {advice}"));
-    } else {
-        observed.caveats.insert(counter, format!("counts under {path}, which does not exist"));
-    }
+fn hidden_by_mapping(file: &Path) -> String {
+    format!(
+        "{} was mapped into memory, where reads and writes cannot be counted; let the program report \
+         this counter, or gate a filter whose `calls` or `under` leave the mapping out",
+        file.display()
+    )
 }
 
 fn add(counts: &mut Option<Counts>, counter: &str, label: &str, amount: u64) {

@@ -84,6 +84,15 @@ impl Tracee {
         )
     }
 
+    pub fn file_mapped_at(self, address: u64) -> Option<PathBuf> {
+        let maps = fs::read(self.proc_path("maps")).ok()?;
+        String::from_utf8_lossy(&maps).lines().find_map(|line| {
+            let (start, end) = line.split(' ').next()?.split_once('-')?;
+            let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
+            range.contains(&address).then_some(line[line.find('/')?..].into())
+        })
+    }
+
     pub fn read_bytes(self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
         let remote = [RemoteIoVec { base: address as usize, len: length }];
@@ -108,7 +117,7 @@ impl Tracee {
         Ok(OsString::from_vec(text).into())
     }
 
-    fn read_words(self, address: u64, count: usize) -> io::Result<Vec<u64>> {
+    pub fn read_words(self, address: u64, count: usize) -> io::Result<Vec<u64>> {
         Ok(self
             .read_bytes(address, count * 8)?
             .as_chunks()
@@ -117,6 +126,25 @@ impl Tracee {
             .copied()
             .map(u64::from_ne_bytes)
             .collect())
+    }
+
+    /// The total length of an array of `iovec`.
+    pub fn length_of_vectors(self, address: u64, count: u64) -> io::Result<u64> {
+        let words = self.read_words(address, 2 * count.min(1024) as usize)?;
+        Ok(words.into_iter().skip(1).step_by(2).fold(0, u64::saturating_add))
+    }
+
+    /// How many bytes a read or write call offered to transfer. None if it transfers whole messages.
+    pub fn offered(self, buffer: BufferLayout, arguments: [u64; 6]) -> io::Result<Option<u64>> {
+        match buffer {
+            BufferLayout::Flat => Ok(Some(arguments[2])),
+            BufferLayout::Vectors => self.length_of_vectors(arguments[1], arguments[2]).map(Some),
+            BufferLayout::Message => match self.read_words(arguments[1], 4)?[..] {
+                [_, _, vectors, count] => self.length_of_vectors(vectors, count).map(Some),
+                _ => Ok(None),
+            },
+            BufferLayout::Messages => Ok(None),
+        }
     }
 
     /// The bytes that a read or write call transferred, given its arguments and its return value.

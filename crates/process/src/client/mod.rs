@@ -6,4 +6,5 @@ mod pool;
 mod supervisor;
 
 pub use pool::dismiss_idle;
+pub(crate) use pool::supervisor_command;
 pub use supervisor::{Supervisor, can_observe, run_once, take_jobs_processor_ns};

@@ -23,6 +23,19 @@ pub fn dismiss_idle() {
     dismissed.iter().for_each(SupervisorProcess::close_sockets);
 }
 
+/// The command that starts this executable as a supervisor.
+pub(crate) fn supervisor_command() -> io::Result<Command> {
+    // /proc/self/exe still works after a build has replaced the executable on disk.
+    let own = match cfg!(target_os = "linux") {
+        true => "/proc/self/exe".into(),
+        false => std::env::current_exe()?,
+    };
+    let mut command = Command::new(own);
+    crate::git_environment::apply_to_supervisor(&mut command);
+    command.arg(SUBCOMMAND);
+    Ok(command)
+}
+
 /// Dropping it shuts down the supervisor, which kills all its descendants.
 pub(super) struct SupervisorProcess {
     child: Child,
@@ -56,14 +69,8 @@ impl SupervisorProcess {
     fn spawn(observes: bool) -> io::Result<Self> {
         let (control, control_end) = UnixStream::pair()?;
         let (watchdog, watchdog_end) = UnixStream::pair()?;
-        // /proc/self/exe still works after a build has replaced the executable on disk.
-        let own = match cfg!(target_os = "linux") {
-            true => "/proc/self/exe".into(),
-            false => std::env::current_exe()?,
-        };
-        let mut command = Command::new(own);
-        crate::git_environment::apply_to_supervisor(&mut command);
-        command.arg(SUBCOMMAND).stdin(OwnedFd::from(control_end));
+        let mut command = supervisor_command()?;
+        command.stdin(OwnedFd::from(control_end));
         let (output, output_end) = io::pipe()?;
         let tail = OutputTail::of(output)?;
         let child = command.stdout(OwnedFd::from(watchdog_end)).stderr(output_end).spawn()?;

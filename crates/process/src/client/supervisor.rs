@@ -5,7 +5,7 @@ use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use evidence_harness::protocol::send;
 use evidence_observe::{Observed, TraceOptions};
@@ -41,13 +41,15 @@ pub struct Supervisor {
     /// The data channel again, for writing to a worker.
     requests: Option<UnixStream>,
     ended: Option<Ended>,
-    observed: Option<Observed>,
+    /// The tracer's reply, which holds None if the job was too busy for an edge.
+    observed: Option<Option<Observed>>,
 }
 
 /// Runs one hook, which must exit with code 0. If it left processes running, returns their
 /// supervisor, and they live until that is dropped.
 pub fn run_once(job: &Job, limit: Duration) -> Step<Option<Supervisor>> {
-    let mut supervisor = Supervisor::lease(Role::Hook, None)?;
+    let mut supervisor =
+        Supervisor::lease(Role::Hook, job.watch.clone().map(TraceOptions::watching))?;
     let ended = supervisor.run(job, limit, &[0], &mut |_| ())?;
     Ok(ended.left_running.then_some(supervisor))
 }
@@ -59,9 +61,9 @@ pub fn can_observe() -> bool {
         let mut supervisor = Supervisor::lease(Role::Command, Some(TraceOptions::default()))?;
         let words = ["sh", "-c", ":"].map(String::from).into();
         let job = Job { words, folder: "/".into(), role: Role::Command, ..Job::default() };
-        supervisor.mark_edge(true, false)?;
+        supervisor.mark_edge(true)?;
         supervisor.run(&job, Duration::from_secs(60), &[0], &mut |_| ())?;
-        supervisor.mark_edge(false, false)
+        supervisor.mark_edge(false)
     };
     *ANSWER.get_or_init(|| probe().map_or(true, |observed| !observed.counts.is_empty()))
 }
@@ -98,13 +100,25 @@ impl Supervisor {
     }
 
     /// Opens or closes the region in which the tracer counts, and waits until that is done. Closing
-    /// returns the counts. With `settle`, first waits for the job to be idle.
-    pub fn mark_edge(&mut self, opens: bool, settle: bool) -> Step<Observed> {
-        send(&self.process()?.watchdog, &RegionEdge { opens, settle })?;
-        self.await_observer()
+    /// returns the counts.
+    pub fn mark_edge(&mut self, opens: bool) -> Step<Observed> {
+        send(&self.process()?.watchdog, &RegionEdge { opens, settle: false })?;
+        Ok(self.await_observer()?.unwrap_or_default())
     }
 
-    fn await_observer(&mut self) -> Step<Observed> {
+    /// As [`Self::mark_edge`], once the job is idle. None if it is still busy after `limit`.
+    pub fn mark_edge_at_rest(&mut self, opens: bool, limit: Duration) -> Step<Option<Observed>> {
+        let start = Instant::now();
+        loop {
+            send(&self.process()?.watchdog, &RegionEdge { opens, settle: true })?;
+            let observed = self.await_observer()?;
+            if observed.is_some() || start.elapsed() >= limit {
+                return Ok(observed);
+            }
+        }
+    }
+
+    fn await_observer(&mut self) -> Step<Option<Observed>> {
         let deadline = Deadline::after(Duration::from_secs(60));
         loop {
             self.receive_once(deadline.check()?)?;
@@ -208,7 +222,8 @@ impl Supervisor {
         let heard = receive([&mut self.data, &mut self.replies], timeout);
         while let Some(line) = self.replies.take_line() {
             match serde_json::from_slice(&line).map_err(io::Error::from)? {
-                FromSupervisor::Observed(observed) => self.observed = Some(observed),
+                FromSupervisor::Observed(observed) => self.observed = Some(Some(observed)),
+                FromSupervisor::StillBusy => self.observed = Some(None),
                 FromSupervisor::Ended(ended) => {
                     JOBS_PROCESSOR_NS.fetch_add(ended.user_ns + ended.system_ns, Ordering::Relaxed);
                     self.ended = Some(ended);
@@ -227,6 +242,11 @@ impl Supervisor {
     /// The supervisor's own process id. Everything that its jobs start is below it.
     pub fn pid(&self) -> Step<u32> {
         Ok(self.process()?.pid())
+    }
+
+    /// Our ends of the sockets whose closing tells the supervisor to kill everything.
+    pub(crate) fn sockets(&self) -> Step<[&UnixStream; 2]> {
+        self.process().map(|process| [&process.control, &process.watchdog])
     }
 
     fn process(&self) -> Step<&SupervisorProcess> {

@@ -79,7 +79,7 @@ impl Launcher {
         let waited = match tracing::with_observer(|observer| observer.attach(child)) {
             Some(is_attached) => {
                 self.shared.tracing.store(if is_attached { TRACED } else { UNTRACED }, SeqCst);
-                self.trace(child, prepared.role == Role::Hook)
+                self.trace(child, prepared.role == Role::Hook && !tracing::is_watching())
             }
             None => wait_for(child),
         };
@@ -172,6 +172,25 @@ impl Launcher {
         // SAFETY: leaves without running the parent's destructors or exit handlers.
         unsafe { libc::_exit(127) }
     }
+}
+
+/// Goes on tracing what a watched job left running, such as the database that a set-up step
+/// started, until it has exited. With `WNOHANG`, handles only the stops that are waiting. Returns
+/// whether anything still runs.
+pub(super) fn trace_leftovers(flags: i32) -> bool {
+    descendants::MAIN_THREAD_IS_WAITING.store(true, SeqCst);
+    let any_remain = loop {
+        match wait_any(Observer::WAIT_FLAGS | flags) {
+            Ok(Some((pid, (status, _)))) => {
+                _ = tracing::with_observer(|it| it.on_status(pid, status))
+            }
+            Ok(None) if flags & libc::WNOHANG != 0 => break true,
+            Ok(None) => {}
+            Err(_) => break false,
+        }
+    };
+    descendants::MAIN_THREAD_IS_WAITING.store(false, SeqCst);
+    any_remain
 }
 
 /// Starts a child with fork or vfork. `in_child` must end in `exec` or `_exit`, and make only

@@ -12,7 +12,7 @@ use evidence_observe::Observer;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
 use super::exec::PreparedExec;
-use super::launch::Launcher;
+use super::launch::{Launcher, trace_leftovers};
 use super::{descendants, tracing};
 use crate::fd_passing::ControlReader;
 use crate::job::{Ended, Role};
@@ -68,6 +68,9 @@ fn serve_control_socket() -> io::Result<()> {
         let ran =
             prepared.as_ref().map_err(String::clone).and_then(|it| run(it, is_repeat, &launcher));
         notify(&ran.map_or_else(FromSupervisor::NotStarted, FromSupervisor::Ended));
+        if tracing::is_watching() {
+            trace_leftovers(0);
+        }
     }
     Ok(())
 }
@@ -76,6 +79,9 @@ fn run(prepared: &PreparedExec, is_repeat: bool, launcher: &Launcher) -> Result<
     let ended = launcher.run(prepared, is_repeat).map_err(|cause| cause.to_string())?;
     if prepared.role != Role::Hook {
         descendants::kill_leftovers();
+    } else if tracing::is_watching() {
+        // `any_remain` would swallow the ptrace stops of a daemon, which would then hang.
+        return Ok(Ended { left_running: trace_leftovers(libc::WNOHANG), ..ended });
     }
     Ok(Ended {
         left_running: descendants::any_remain() || descendants::job_group_is_alive(),
@@ -87,8 +93,9 @@ fn run(prepared: &PreparedExec, is_repeat: bool, launcher: &Launcher) -> Result<
 fn serve_watchdog_socket(watchdog: UnixStream, reply: impl Fn(&FromSupervisor)) -> io::Result<()> {
     for line in BufReader::new(watchdog).lines() {
         let RegionEdge { opens, settle } = serde_json::from_str(&line?)?;
-        if settle {
-            tracing::settle();
+        if settle && !tracing::settle() {
+            reply(&FromSupervisor::StillBusy);
+            continue;
         }
         let observed = match opens {
             true => tracing::with_observer(Observer::begin).and(None),
