@@ -6,6 +6,7 @@ mod exit;
 mod github;
 mod options;
 mod output;
+mod portable;
 mod scaffold;
 
 use std::process::ExitCode;

@@ -24,5 +24,5 @@ mod workspace;
 pub use measure::{Effort, measure};
 pub use plan::Plan;
 pub use planning::{plan, plan_side, rules_of};
-pub use scrub::without_private_text;
+pub use scrub::{PrivateSpan, private_spans, without_private_text};
 pub use session::{Progress, Session};

@@ -117,6 +117,7 @@ impl Workspace {
     pub fn scrubber(&self, plan: &Plan) -> Scrubber {
         let mut scrubber = plan.scrubber.clone();
         scrubber.hide(&self.scratch().to_string_lossy(), "{scratch}", true);
+        scrubber.hide(&self.folder.to_string_lossy(), "{scratch}/..", true);
         scrubber.hide(&self.name, "{cell}", false);
         scrubber
     }

@@ -11,7 +11,7 @@ use evidence_report::{race, terminal};
 use indexmap::IndexMap;
 
 use crate::options::{self, ExtraGates, Sweep, TimingOptions};
-use crate::{github, output, scaffold};
+use crate::{github, output, portable, scaffold};
 
 /// Compare commands, with no project and no lane file
 #[derive(clap::Args)]
@@ -70,7 +70,13 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<Status> {
     let (project, folder) = (options::project()?, std::env::current_dir()?);
     args.save_lane.as_ref().map(|name| scaffold::vacant_folder(&project, name)).transpose()?;
-    let spec = spec(&args)?;
+    let spec = spec(&args, &project.root)?;
+    // Before measuring, so that a lane that cannot be saved wastes no time.
+    let to_save = args
+        .save_lane
+        .as_ref()
+        .map(|_| portable::lane(self::spec(&args, &project.root)?, &project.root));
+    let to_save = to_save.transpose()?;
     let lane = lane_file::from_spec(args.save_lane.as_deref().unwrap_or("time"), &spec, &folder)?;
     let session = output::session(&project.root, args.sweep.seed)?;
     let plan = plan(lane, &Choice::default(), &session)?;
@@ -89,13 +95,18 @@ pub fn execute(args: Args) -> Result<Status> {
             race::for_terminal(&result, args.count) + &terminal::judgement(&result) + "\n",
         ))?,
     }
-    if let Some(name) = args.save_lane.as_ref().filter(|_| result.verdicts.status <= Status::Fail) {
+    if let Some((name, mut spec)) = args.save_lane.as_ref().zip(to_save)
+        && result.verdicts.status <= Status::Fail
+    {
+        for cell in result.record.cells.iter().filter(|it| it.answer_detail.unstable.is_some()) {
+            spec.variants[&cell.variant].answer = Some(false);
+        }
         save(&project, name, spec, &folder)?;
     }
     output::conclude(&[result], args.json)
 }
 
-fn spec(args: &Args) -> Result<LaneSpec> {
+fn spec(args: &Args, root: &Path) -> Result<LaneSpec> {
     let axes = args.sweep.axes();
     // Braces such as awk's `{print}` are text, unless they look like a misspelt axis.
     let is_text = |name: &str| {
@@ -105,7 +116,8 @@ fn spec(args: &Args) -> Result<LaneSpec> {
     let program = |line: &String| Program::Line(escape_placeholders(line, is_text));
     let mut variants = IndexMap::new();
     for (number, line) in args.commands.iter().enumerate() {
-        let name = evidence_engine::without_private_text(args.names.get(number).unwrap_or(line));
+        let name =
+            evidence_engine::without_private_text(args.names.get(number).unwrap_or(line), root);
         let name =
             if variants.contains_key(&name) { format!("{name} ({})", number + 1) } else { name };
         let (stdin, exit_codes) = (args.stdin.clone(), args.exit_codes.clone());

@@ -29,6 +29,7 @@ mod revision_python;
 mod revisions;
 mod rounds;
 mod sandbox;
+mod stored_text;
 mod unfinished_work;
 mod unseen;
 mod upgrade;

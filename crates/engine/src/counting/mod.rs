@@ -1,5 +1,6 @@
 //! The counting pass for one cell: a warm-up, then each input with the instruments on, done twice.
 
+mod generated;
 mod labels;
 mod merge;
 mod statements;
@@ -12,6 +13,8 @@ use crate::answer::{self, Answer, first_difference};
 use crate::plan::Plan;
 use crate::running::{Counted, RunningCell, inputs_changed};
 use crate::scrub::Scrubber;
+
+pub(crate) use labels::stages_for_storing;
 
 pub(crate) struct Repeats {
     /// Each input's outcome in the first repeat, and in the second.
@@ -54,11 +57,14 @@ impl Repeats {
         metrics: &mut Metrics,
         plan: &Plan,
         scrubber: &Scrubber,
-    ) -> Vec<Answer> {
+    ) -> Step<Vec<Answer>> {
         for readings in self.counted.iter_mut().flatten().flat_map(|counted| &mut counted.readings)
         {
-            statements::derive_counters(readings, &plan.lane.filters);
+            statements::derive_counters(readings, &plan.lane.filters)?;
         }
+        let [first, second] =
+            self.counted.each_mut().map(|it| it.iter_mut().flat_map(|it| &mut it.readings));
+        first.zip(second).for_each(|(first, second)| generated::fold_unrepeated(first, second));
         merge::counters(&self.counted, cell, metrics, plan, scrubber);
         cell.counted_peaks_bytes = std::mem::take(&mut self.peaks_bytes);
         cell.service =
@@ -67,7 +73,7 @@ impl Repeats {
                 false => ServiceRole::Dependency,
             });
         cell.status = CellStatus::Ok;
-        self.record_answers(cell, scrubber)
+        Ok(self.record_answers(cell, scrubber))
     }
 
     fn record_answers(self, cell: &mut Cell, scrubber: &Scrubber) -> Vec<Answer> {

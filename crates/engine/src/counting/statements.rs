@@ -1,55 +1,90 @@
 //! The counters that follow from the text of SQL statements, whichever instrument saw them.
 
 use evidence_harness::Count;
-use evidence_harness::sql::{STATEMENTS, TRANSACTIONS, counter_for};
+use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
+use evidence_model::OTHER_LABELS;
 use evidence_model::lane::CounterFilter;
 use evidence_model::metric::{Declaration, LabelKind};
+use evidence_process::{Fault, Step};
 use indexmap::IndexMap;
 
-use super::labels::relabel;
 use crate::instrument::Readings;
-use crate::sql_text;
+use crate::sql_text::{Filter, Statement};
 
 pub(super) fn needs_labelled_statements() -> String {
     format!("it needs `{STATEMENTS}` with the text of each statement")
 }
 
-/// Removes the literals from statement labels, sets transaction control apart, and adds the
-/// counters that the lane's filters pick out.
-pub(super) fn derive_counters(readings: &mut Readings, filters: &IndexMap<String, CounterFilter>) {
+/// Sets transaction control apart, and adds the counters that the lane's filters pick out. The
+/// labels keep their values until they are stored, so that masking cannot change a count.
+pub(super) fn derive_counters(
+    readings: &mut Readings,
+    filters: &IndexMap<String, CounterFilter>,
+) -> Step<()> {
+    let mut filters = statement_filters(filters)?;
     let Readings { counts, declarations, absent, .. } = readings;
-    for (name, count) in counts.iter_mut() {
-        if declarations[name].labels == LabelKind::Statement {
-            count.labels = relabel(&count.labels, sql_text::normalise);
-        }
-    }
-    let filters = filters.iter().filter_map(|(name, filter)| match filter {
-        CounterFilter::Statements(wanted) => Some((name, wanted)),
-        CounterFilter::Files { .. } => None,
-    });
-    let is_fully_labelled = |count: &&Count| count.labels.values().sum::<u64>() == count.total;
-    let Some(all) = counts.get(STATEMENTS).filter(is_fully_labelled).cloned() else {
+    filters.retain(|(name, _)| !counts.contains_key(*name));
+    let Some(all) = counts.get_mut(STATEMENTS).filter(|count| is_fully_labelled(count)) else {
         let unlabelled = counts.contains_key(STATEMENTS).then(needs_labelled_statements);
         let unseen = absent.get(STATEMENTS).cloned();
         absent.extend(unseen.clone().map(|reason| (TRANSACTIONS.into(), reason)));
         if let Some(reason) = unseen.or(unlabelled) {
-            let underived = filters.filter(|(name, _)| !counts.contains_key(*name));
-            absent.extend(underived.map(|(name, _)| (name.clone(), reason.clone())));
+            absent.extend(filters.iter().map(|(name, _)| (name.to_string(), reason.clone())));
         }
-        return;
+        return Ok(());
     };
-    counts.insert(STATEMENTS.into(), Count::default());
-    counts.entry(TRANSACTIONS.into()).or_default();
-    for (statement, amount) in &all.labels {
-        counts.entry(counter_for(statement).into()).or_default().add(Some(statement), *amount);
+    let all = std::mem::take(all);
+    let mut control = counts.remove(TRANSACTIONS).unwrap_or_default();
+    let (mut work, mut picked) = (Count::default(), vec![Count::default(); filters.len()]);
+    let mut pick = |text: &str, amount: u64| {
+        let statement = Statement::read(text);
+        for ((_, filter), count) in filters.iter().zip(&mut picked) {
+            if filter.matches(&statement) {
+                count.add(Some(text), amount);
+            }
+        }
+        statement.is_transaction_control()
+    };
+    for (text, amount) in &control.labels {
+        pick(text, *amount);
+    }
+    for (text, amount) in &all.labels {
+        let count = if pick(text, *amount) { &mut control } else { &mut work };
+        count.add(Some(text), *amount);
     }
     let declared = Declaration::counter(LabelKind::Statement);
-    declarations.insert(TRANSACTIONS.into(), declared);
-    for (name, wanted) in filters {
-        let matches = sql_text::matcher(wanted);
-        let mut labels = counts[STATEMENTS].labels.clone();
-        labels.retain(|statement, _| matches(statement));
-        counts.entry(name.clone()).or_insert(Count { total: labels.values().sum(), labels });
-        declarations.insert(name.clone(), declared);
+    for ((name, filter), count) in filters.into_iter().zip(picked) {
+        let lacks_text = all.labels.contains_key(OTHER_LABELS)
+            || (filter.names_transaction_control() && !is_fully_labelled(&control));
+        if lacks_text {
+            absent.insert(name.into(), needs_labelled_statements());
+            continue;
+        }
+        let mut texts = work.labels.keys().chain(control.labels.keys());
+        if count.total == 0
+            && let Some(why) = texts.find_map(|text| filter.near_miss(&Statement::read(text)))
+        {
+            return Err(Fault::Failed(format!("the filter of `counters.{name}` {why}")));
+        }
+        counts.insert(name.into(), count);
+        declarations.insert(name.into(), declared);
     }
+    counts.extend([(STATEMENTS.into(), work), (TRANSACTIONS.into(), control)]);
+    declarations.insert(TRANSACTIONS.into(), declared);
+    Ok(())
+}
+
+fn is_fully_labelled(count: &Count) -> bool {
+    count.labels.values().sum::<u64>() == count.total
+}
+
+fn statement_filters(filters: &IndexMap<String, CounterFilter>) -> Step<Vec<(&str, Filter)>> {
+    let mut parsed = Vec::new();
+    for (name, filter) in filters {
+        if let CounterFilter::Statements(written) = filter {
+            let refuse = |why| Fault::BadInput(format!("the filter of `counters.{name}` {why}"));
+            parsed.push((name.as_str(), Filter::parse(written).map_err(refuse)?));
+        }
+    }
+    Ok(parsed)
 }

@@ -123,7 +123,7 @@ impl<'a> Measurement<'a> {
         )?;
         entry.timing.inputs = repeats.inputs();
         entry.timing.answers =
-            repeats.record(cell, &mut record.metrics, plan, &workspace.scrubber(plan));
+            repeats.record(cell, &mut record.metrics, plan, &workspace.scrubber(plan))?;
         Ok(())
     }
 
