@@ -219,8 +219,15 @@ impl<'a> Measurement<'a> {
                 staged.sort_by_key(|(total_ns, _)| *total_ns);
                 let middle = staged.len().saturating_sub(1) / 2;
                 let median = staged.into_iter().nth(middle).filter(|_| cell.is_ok());
-                cell.median_sample =
-                    median.map(|(total_ns, stages_ns)| StagedSample { total_ns, stages_ns });
+                cell.median_sample = median.map(|(total_ns, stages)| {
+                    let plan = self.plans[entry.side];
+                    let workspace = entry.workspace.map(|it| &point.workspaces[it]);
+                    let scrubber = workspace.map_or(plan.scrubber.clone(), |it| it.scrubber(plan));
+                    StagedSample {
+                        total_ns,
+                        stages_ns: counting::stages_for_storing(stages, &scrubber),
+                    }
+                });
             }
             self.clean_up(&mut point);
         }
