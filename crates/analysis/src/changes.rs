@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use evidence_model::metric::{Metrics, Precision};
-use evidence_model::{Cell, Counter, CounterChange, Record, Rules};
+use evidence_model::{Cell, Counter, CounterChange, CounterDetail, Record, Rules};
 use itertools::Itertools;
 
 use crate::label_changes;
@@ -55,5 +55,29 @@ pub(crate) fn counter_change(
         new,
         input: (inputs > 1).then_some(input),
         labels: label_changes::explain(sides, input),
+    })
+}
+
+/// A counter that differs between repeats cannot be compared exactly. But if even its lowest new
+/// value is many times its highest old one, that is no longer noise.
+pub(crate) fn growth_beyond_doubt(
+    name: &str,
+    old: &CounterDetail,
+    new: &CounterDetail,
+) -> Option<CounterChange> {
+    const MANY_TIMES: u64 = 10;
+    let largest_of_each_repeat = |detail: &CounterDetail| {
+        [&detail.per_input, &detail.repeat]
+            .map(|values| values.iter().copied().max())
+            .into_iter()
+            .flatten()
+    };
+    let (before, after) = (largest_of_each_repeat(old).max()?, largest_of_each_repeat(new).min()?);
+    (after / MANY_TIMES > before).then(|| CounterChange {
+        counter: name.into(),
+        old: Some(before),
+        new: Some(after),
+        input: None,
+        labels: label_changes::explain([Some(&old.into()), Some(&new.into())], 0),
     })
 }

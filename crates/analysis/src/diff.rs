@@ -5,7 +5,7 @@ use evidence_model::{
     Ratio, Record, Rules, Selection, Status, Times, Timing, Verdict, grid,
 };
 
-use crate::changes::{counter_changes, tracked_counters};
+use crate::changes::{counter_changes, growth_beyond_doubt, tracked_counters};
 use crate::gates::{self, unstable_answer};
 use crate::{comparison, memory};
 
@@ -82,6 +82,12 @@ pub fn diff(
         gates,
         sides: None,
     }
+}
+
+/// The comparison of a lane that only the old side has. The records hold no cells.
+pub fn removed_lane(old: &Record, new: &Record, terms: Terms) -> LaneDiff {
+    let whole_lane = [Cell::new("(every cell)", Default::default())];
+    diff(old, new, &Rules::default(), &whole_lane, terms)
 }
 
 /// A cell that is gone may have been the one that got worse, so it has a problem unless its removal
@@ -214,6 +220,11 @@ impl Differ<'_> {
             return Err(format!("`{}` has become unstable between repeats", change.counter).into());
         }
         changes.retain(|change| !is_unstable(&change.counter));
+        let unstable =
+            records[1].tracked(new, rules).filter(|(counter, _)| is_unstable(counter.name));
+        changes.extend(unstable.filter_map(|(counter, detail)| {
+            growth_beyond_doubt(counter.name, old.counter_details.get(counter.name)?, detail)
+        }));
         Ok(changes)
     }
 

@@ -65,7 +65,9 @@ pub(crate) fn of(
             if rules.instability(counter, detail).is_some() {
                 note(
                     Kind::UnstableCounter,
-                    format!("`{name}` changes from one repeat to the next"),
+                    format!(
+                        "`{name}` changes from one repeat to the next, so it is not accepted; give it a [tolerance] to hold it"
+                    ),
                 );
             }
             if let Some(caveat) = &detail.caveat {

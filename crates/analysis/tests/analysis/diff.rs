@@ -246,6 +246,10 @@ fn an_unstable_counter_is_an_error_only_when_it_was_steady_before() {
     );
     assert_eq!(outcome(unstable(), base()), "pass: a unchanged");
     assert_eq!(outcome(unstable(), unstable()), "pass: a unchanged");
+    assert_eq!(
+        outcome(unstable(), base().count("ops", &[5000]).unstable("ops")),
+        "fail: a regressed / ops went from 99 to 5,000"
+    );
     assert_eq!(outcome(base().without("ops"), unstable()), "pass: a unchanged");
 }
 

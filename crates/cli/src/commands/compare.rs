@@ -1,11 +1,11 @@
 use std::path::Path;
 
-use evidence_analysis::diff::{Allowed, Terms, UNPAIRED_MARGIN, diff};
+use evidence_analysis::diff::{Allowed, Terms, UNPAIRED_MARGIN, diff, removed_lane};
 use evidence_analysis::{Policy, judge};
 use evidence_engine::{Effort, Plan, Session, measure, plan_side};
 use evidence_model::lane::{Checkout, Choice, Lane};
 use evidence_model::{
-    Cell, Change, Commit, Error, LaneDiff, LaneResult, Record, Result, Sides, Status, grid,
+    Cell, Change, Commit, Error, LaneDiff, LaneResult, Record, Result, Rules, Sides, Status, grid,
 };
 use evidence_process::interrupt;
 use evidence_project::{Project, Revision, store};
@@ -84,7 +84,10 @@ pub fn execute(args: Args) -> Result<Status> {
         }
     }
     if let Some(name) = &args.save {
-        diffs.iter().try_for_each(|diff| save(diff, &project.result_file(&diff.lane, name)))?;
+        diffs
+            .iter()
+            .filter(|diff| diff.sides.is_some())
+            .try_for_each(|diff| save(diff, &project.result_file(&diff.lane, name)))?;
     }
     let status = diffs.first().map(|worst| worst.status).unwrap_or_default();
     output::tell(
@@ -174,23 +177,35 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
     }
     let effort = Effort { lanes: lanes.len(), ..args.timing.effort() };
     let session = output::session(&project.root, args.select.sweep.seed)?;
+    let old_commit = Commit { hash: revision.commit().into(), dirty: false };
     let mut diffs = Vec::new();
     for lane in lanes {
         let name = lane.name.clone();
-        let Some(([old, new], committed)) = plan_both(lane, &revision, project, &choice, &session)?
+        let Some(([old, new], dropped)) = plan_both(lane, &revision, project, &choice, &session)?
         else {
             eprintln!("{name} is new since {}, so there is nothing to compare it with.", args.old);
             continue;
         };
         let mut records = measure(&[&old, &new], Some(effort), &session)?;
-        records[0].provenance.commit =
-            Some(Commit { hash: revision.commit().into(), dirty: false });
+        records[0].provenance.commit = Some(old_commit.clone());
         let sides =
             Sides { old: judged(records.remove(0), old), new: judged(records.remove(0), new) };
         let terms = args.terms(true, effort.margin, shared_cells(&sides) * effort.lanes);
-        diffs.push(args.diff(sides, &committed, terms));
+        diffs.push(args.diff(sides, &dropped, terms));
         if interrupt::requested() {
             break;
+        }
+    }
+    if args.select.lanes.is_empty() {
+        let today = project.lane_names()?;
+        for name in revision.lane_names()?.iter().filter(|name| !today.contains(name)) {
+            let mut old = session.blank_record(name);
+            old.provenance.commit = Some(old_commit.clone());
+            diffs.push(removed_lane(
+                &old,
+                &session.blank_record(name),
+                args.terms(true, effort.margin, 1),
+            ));
         }
     }
     if diffs.is_empty() {
@@ -200,7 +215,7 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
     }
 }
 
-/// Both sides of a lane, built, old first, and the selected cells that the old revision had.
+/// Both sides of a lane, built, old first, and the cells that the lane has dropped since.
 /// None if the revision does not have the lane.
 fn plan_both(
     lane: Lane,
@@ -221,8 +236,37 @@ fn plan_both(
         let advice = "compare with a later revision";
         return Err(Error::BadInput(format!("the two sides of {name} share no cell; {advice}")));
     }
-    let committed = committed_rules.map(|rules| grid::cells(&rules, &new.selection));
-    Ok(Some(([old, new], committed.unwrap_or_default())))
+    let dropped = committed_rules.map(|rules| dropped_cells(&rules, &new));
+    Ok(Some(([old, new], dropped.unwrap_or_default())))
+}
+
+/// The selected cells that the lane had as `committed` and no longer has. A cell lives on if today
+/// only adds an axis to it, or drops one that had a single value.
+fn dropped_cells(committed: &Rules, today: &Plan) -> Vec<Cell> {
+    let is_kept = |axis: &String| {
+        committed
+            .axes
+            .get(axis)
+            .is_some_and(|it| it.len() > 1 || today.rules.axes.contains_key(axis))
+    };
+    let on_kept_axes = |cell: &Cell| {
+        let params = cell.params.iter().filter(|(axis, _)| is_kept(axis));
+        Cell::new(
+            &cell.variant,
+            params.map(|(axis, value)| (axis.clone(), value.clone())).collect(),
+        )
+    };
+    let present = today.cells().iter().map(on_kept_axes).collect_vec();
+    let present = grid::index(&present);
+    // A variant that lists its own cases did so on the old side too, where they were measured.
+    let lists_cases =
+        |cell: &Cell| today.rules.variants.get(&cell.variant).is_some_and(|it| it.cases.is_some());
+    let mut cells = grid::cells(committed, &today.selection);
+    cells.retain(|cell| {
+        let kept = on_kept_axes(cell);
+        !lists_cases(cell) && !present.contains_key(&grid::key(&kept.variant, &kept.params))
+    });
+    cells
 }
 
 fn judged(record: Record, plan: Plan) -> LaneResult {

@@ -185,3 +185,46 @@ fn a_saved_comparison_holds_both_records_and_renders_without_measuring() {
     sandbox.edit(path, "\"fail\"", "\"pass\"");
     sandbox.run(&format!("validate {path}")).exits(1).says("its status hides");
 }
+
+#[test]
+fn a_size_a_variant_or_a_lane_that_disappears_fails_unless_that_is_allowed() {
+    if !available("git") {
+        return;
+    }
+    let sandbox = repository();
+    let file = sandbox.read("lanes/demo/lane.toml");
+    for (from, to, gone) in
+        [("[1, 2]", "[1]", "a n=2 removed"), ("variants.b", "variants.c", "b n=1 removed")]
+    {
+        sandbox.write("lanes/demo/lane.toml", file.replace(from, to));
+        compare(&sandbox, "base --runs 1").exits(1).says(gone).says("--allow-removed");
+        compare(&sandbox, "base --runs 1 --allow-removed").exits(0).says(gone);
+    }
+    sandbox.write("lanes/demo/lane.toml", file.replace("axes.n", "axes.m = [7]\naxes.n"));
+    compare(&sandbox, "base --runs 1 --set n=2").exits(0).omits("removed");
+
+    sandbox.write("lanes/demo/lane.toml", file);
+    sandbox.write("lanes/other/lane.toml", "variants.a.command = 'true'");
+    commit(&sandbox);
+    std::fs::remove_dir_all(sandbox.root.join("lanes/other")).unwrap();
+    compare(&sandbox, "HEAD --runs 1").exits(1).says("other").says("(every cell) removed");
+    compare(&sandbox, "HEAD --runs 1 --lane demo").exits(0);
+    compare(&sandbox, "HEAD --runs 1 --allow-removed").exits(0);
+}
+
+#[test]
+fn a_counter_that_appears_and_a_broken_gate_each_fail() {
+    if !available("git") {
+        return;
+    }
+    let sandbox = repository();
+    sandbox.write(
+        "code.sh",
+        r#"counters() { echo '"ops": {"total": '$n'}, "misses": {"total": 500}'; }"#,
+    );
+    compare(&sandbox, "base --runs 1").exits(1).says("misses is new, at 500");
+    compare(&sandbox, "base --runs 1 --allow-new-counters").exits(0);
+    sandbox.write("code.sh", "");
+    sandbox.edit("lanes/demo/lane.toml", "axes.n", "gates.g = { metric = 'ops', max = 1 }\naxes.n");
+    compare(&sandbox, "base --runs 1").exits(1).says("a n=2: ops is 2").says("1 gate failed");
+}

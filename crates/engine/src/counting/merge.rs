@@ -74,7 +74,7 @@ fn values(name: &str, readings: &[Vec<&Readings>; 2]) -> CounterDetail {
     }
 }
 
-/// Adds the labels and the caveat from the first repeat.
+/// Adds the labels from the first repeat.
 fn explain(
     detail: &mut CounterDetail,
     counter: Metric,
@@ -89,6 +89,4 @@ fn explain(
     detail.labels = largest.map(|count| store(&[count])).unwrap_or_default();
     let is_labelled = counts.iter().any(|count| !count.labels.is_empty());
     detail.all_inputs = (readings.len() > 1 && is_labelled).then(|| store(&counts));
-    let caveat = readings.iter().find_map(|it| it.caveats.get(counter.name));
-    detail.caveat = caveat.map(|caveat| scrubber.scrub(caveat));
 }

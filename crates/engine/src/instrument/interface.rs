@@ -47,8 +47,6 @@ pub(crate) struct Readings {
     pub declarations: BTreeMap<String, Declaration>,
     /// The counters that it could not see, each with the reason and what to do.
     pub absent: BTreeMap<String, String>,
-    /// What a count leaves out.
-    pub caveats: BTreeMap<String, String>,
 }
 
 impl Readings {

@@ -13,7 +13,6 @@ use evidence_model::{Error, Record, Result, Timing};
 
 use crate::audit::audit_cells;
 use crate::plan::Plan;
-use crate::scrub::Scrubber;
 use crate::session::Session;
 pub use effort::Effort;
 use measurement::Measurement;
@@ -34,7 +33,7 @@ pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Re
         record.programs_processor_ns =
             (plans.len() == 1 && effort.is_some()).then_some(programs_ns);
         summary::summarise_cells(&mut record.cells, record.timing);
-        hide_paths(record, plan);
+        hide_private_values(record, plan);
     }
     Ok(records)
 }
@@ -56,9 +55,8 @@ fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Resu
     rounds::time_all(measurement, effort, timing)
 }
 
-/// A path that the user gave as an axis value may lead through their home folder.
-fn hide_paths(record: &mut Record, plan: &Plan) {
-    let scrubber = Scrubber::for_paths(&plan.root);
+/// An axis value from the command line may be a path through the home folder, or a secret.
+fn hide_private_values(record: &mut Record, plan: &Plan) {
     let params = record.cells.iter_mut().flat_map(|cell| cell.params.values_mut());
     let listed = plan.rules.variants.values().flat_map(|it| it.cases.iter().flatten());
     let declared: HashSet<&Value> =
@@ -67,7 +65,7 @@ fn hide_paths(record: &mut Record, plan: &Plan) {
         if !declared.contains(value)
             && let Value::Text(text) = value
         {
-            *text = scrubber.scrub(text);
+            *text = plan.scrubber.scrub(text);
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct CounterDetail {
     /// Each input's value in the second repeat, where any differs from the first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeat: Vec<u64>,
-    /// What the count leaves out.
+    /// What the count leaves out. Only version 1 has it: such a counter is now absent instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
 }

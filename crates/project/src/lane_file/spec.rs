@@ -154,7 +154,7 @@ pub struct CounterSpec {
     pub calls: Vec<Call>,
     /// Count only calls on this path or below it.
     pub under: Option<String>,
-    /// Count the part of `sql.statements` whose text contains this.
+    /// Count the statements that contain these tokens, as in "FROM items".
     pub statements: Option<String>,
 }
 
