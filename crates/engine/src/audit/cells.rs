@@ -65,6 +65,6 @@ fn run_cell(plan: &Plan, cell: &Cell, watch: Watch, session: &Session) -> Step<(
     workspace.watch = Some(watch);
     workspace.set_up(plan, cell, session)?;
     let mut running = RunningCell::start(&workspace.context(plan, cell, session)?, Pass::Counting)?;
-    (0..running.inputs()).try_for_each(|input| running.count(input).map(drop))?;
+    (0..running.inputs()).try_for_each(|input| running.count(input, false).map(drop))?;
     running.finish().map(drop)
 }

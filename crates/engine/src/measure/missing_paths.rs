@@ -26,7 +26,7 @@ pub(super) fn withdraw_zeros(plans: &[&Plan], records: &mut [Record]) {
                 // A gate reports an absent counter. Without one, nothing else would.
                 if !is_gated && side + 1 == plans.len() {
                     cell.status = CellStatus::Error;
-                    cell.error = Some(format!("`{name}` counts nothing: {reason}"));
+                    cell.error = Some(format!("`{name}` counts nothing: {reason}").into());
                 }
             }
         }
