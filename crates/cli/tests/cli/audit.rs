@@ -67,7 +67,8 @@ fn compiled_python_stands_for_its_source() {
         return;
     }
     for option in ["", "-X pycache_prefix=../cached"] {
-        let import = format!(r#"cd "$TODAY"; python3 {option} -c "import app""#);
+        // With -E, Python skips the file that would turn this import to the old tree.
+        let import = format!(r#"cd "$TODAY"; python3 -E {option} -c "import app""#);
         let sandbox = changed(&running(&import));
         let mut compile = sandbox.program("sh");
         compile.args(["-c", &import]).env("TODAY", &sandbox.root);

@@ -39,7 +39,9 @@ pub(super) fn tree(
         contents.update(Sha256::digest(fs::read(today.join(path)).unwrap_or_default()));
     }
     let entry = project.join(format!("{commit:.12}-{}", hex::encode(&contents.finalize()[..4])));
-    if !entry.exists() {
+    if !entry.join(TREE).exists() {
+        // The audit removes a tree that today's code got into. The notes about it must go too.
+        scratch::remove(&entry);
         let partial = project.join("partial");
         scratch::remove(&partial);
         let top = partial.join(TREE);
