@@ -7,15 +7,21 @@ use evidence_model::{
 
 use crate::changes::{counter_changes, growth_beyond_doubt, tracked_counters};
 use crate::gates::{self, unstable_answer};
+use crate::warnings::SLOW_FIRST_CALL;
 use crate::{comparison, memory};
 
 /// The default for saved results. The machine drifts between them, which no interval can see.
 pub const UNPAIRED_MARGIN: f64 = 0.10;
 
+/// The slowdown that a comparison must rule out before it is called a pass.
+pub const DEFAULT_RULE_OUT: f64 = 0.10;
+
 #[derive(Clone, Copy)]
 pub struct Terms {
     pub paired: bool,
     pub margin: f64,
+    /// A cell is inconclusive while a slowdown by this share remains possible.
+    pub rule_out: f64,
     pub strict: bool,
     pub allowed: Allowed,
     /// How many comparisons the command makes in all. They share its chance of a false alarm.
@@ -70,10 +76,15 @@ pub fn diff(
     let gates = unpassed_gates(new, rules);
     let worst =
         comparisons.iter().map(of_cell).chain([gates::worst_status(&gates, terms.strict)]).max();
+    let status = if new.was_interrupted { Status::Interrupted } else { worst.unwrap_or_default() };
+    let is_open =
+        !gates.is_empty() || comparisons.iter().any(|cell| cell.change == Change::Inconclusive);
     LaneDiff {
         schema: Format::COMPARISON.to_string(),
         lane: new.lane.clone(),
-        status: if new.was_interrupted { Status::Interrupted } else { worst.unwrap_or_default() },
+        status,
+        inconclusive: is_open && status == Status::Pass,
+        rule_out: Some(terms.rule_out),
         times,
         margin: terms.margin,
         old: old.provenance.clone(),
@@ -154,19 +165,23 @@ impl Differ<'_> {
         let change = match time.as_ref().map(|ratio| ratio.verdict) {
             _ if is_wrong || appeared || grew => Change::Regressed,
             Some(Verdict::Slower) => Change::Regressed,
-            Some(Verdict::Inconclusive) => Change::Inconclusive,
+            _ if time.as_ref().is_some_and(|it| it.leaves_room_for(self.terms.rule_out)) => {
+                Change::Inconclusive
+            }
             Some(Verdict::Faster) => Change::Improved,
             _ if peak_bytes.is_some() || counters.iter().any(|it| it.old.is_some()) => {
                 Change::Improved
             }
             _ if answer_changed || !counters.is_empty() => Change::Changed,
+            Some(Verdict::Inconclusive) => Change::Similar,
             _ => Change::Unchanged,
         };
         let new_counter =
             "a counter appeared; if it only measures what was there, pass --allow-new-counters";
         let problem = wrong
             .or_else(|| answer_changed.then(|| describe_changed_answer(cells)))
-            .or_else(|| appeared.then(|| new_counter.into()));
+            .or_else(|| appeared.then(|| new_counter.into()))
+            .or_else(|| describe_slow_first_call(time.as_ref()?));
         let p50_ns = cells.map(|cell| time.as_ref().and(cell.time_ns.as_ref()).map(|it| it.p50));
         Ok(CellDiff {
             problem,
@@ -237,6 +252,11 @@ impl Differ<'_> {
             Times::NotComparable => None,
         }
     }
+}
+
+fn describe_slow_first_call(ratio: &Ratio) -> Option<Message> {
+    let side = if ratio.verdict == Verdict::Faster { "new" } else { "old" };
+    ratio.slow_first_call_ns.map(|_| format!("the {side} side {SLOW_FIRST_CALL}").into())
 }
 
 fn describe_changed_answer([old, new]: [&Cell; 2]) -> Message {

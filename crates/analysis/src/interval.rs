@@ -34,6 +34,11 @@ impl Confidence {
     pub fn jointly(intervals: usize, timing: Timing) -> Self {
         Self { alpha: Self::SINGLE.alpha / intervals.max(1) as f64, sequential: timing.sequential }
     }
+
+    /// For one of several intervals that divide the error between them.
+    pub fn share(self, share: f64) -> Self {
+        Self { alpha: self.alpha * share, ..self }
+    }
 }
 
 /// None with fewer than two values. The interval always holds the values' median.
@@ -59,6 +64,19 @@ pub fn interval(values: &[f64], Confidence { alpha, sequential }: Confidence) ->
     };
     let centre = median(&sorted);
     Some([low.min(centre), high.max(centre)])
+}
+
+/// The same, but never narrower than the sign test's plain 95% interval, which for up to eight
+/// values is their whole range. The small-sample intervals assume symmetric noise, and the trimmed
+/// one has no width when most values tie, as they do when a process is either lucky or not.
+pub(crate) fn robust_interval(values: &[f64], confidence: Confidence) -> Option<[f64; 2]> {
+    let [low, high] = interval(values, confidence)?;
+    if values.len() > LAST_SMALL_LOOK {
+        return Some([low, high]);
+    }
+    let outliers = fixed_outliers(values.len(), Confidence::SINGLE.alpha).unwrap_or(0);
+    let sorted = sorted(values);
+    Some([low.min(sorted[outliers]), high.max(sorted[sorted.len() - 1 - outliers])])
 }
 
 /// The same for positive values whose noise is relative.

@@ -37,7 +37,8 @@ pub fn judge(
     }
     if let Some(timing) = record.timing.filter(|_| !verdicts.answers_differ()) {
         verdicts.comparisons = comparison::all(&record.cells, timing);
-        verdicts.table_comparisons = comparison::for_tables(record, rules);
+        verdicts.table_comparisons = comparison::for_tables(record, rules, timing);
+        verdicts.warnings.extend(warnings::slow_first_calls(&verdicts.comparisons));
     }
     let status = status(record, &verdicts.gates, policy.strict);
     let judged_nothing = verdicts.gates.iter().all(|gate| gate.status == GateStatus::Skipped);
@@ -52,7 +53,13 @@ pub fn judge(
         None
     };
     let status = if error.is_some() { status.max(Status::Error) } else { status };
-    Verdicts { status, error: error.map(Into::into), ..verdicts }
+    let is_open = verdicts.gates.iter().any(|gate| gate.status == GateStatus::Inconclusive);
+    Verdicts {
+        status,
+        is_inconclusive: is_open && status == Status::Pass,
+        error: error.map(Into::into),
+        ..verdicts
+    }
 }
 
 /// The verdict on a lane that has accepted counts but no longer exists.

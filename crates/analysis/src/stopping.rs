@@ -1,54 +1,114 @@
 //! When to stop adding rounds.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
-use evidence_model::{Cell, Record, Rules, Timing, Verdict, grid};
+use evidence_model::{Cell, Part, Ratio, Record, Rules, Timing, Verdict, grid};
 
 use crate::comparison::{self, paired};
 use crate::gates;
 
+/// A call that is slow once in twenty escapes this many samples about one time in 170, so two cells
+/// are not left as the same, or one as faster, with fewer.
+const SAMPLES_FOR_RARE_CALLS: usize = 100;
+
 /// The round at which to look again. A look reads every run so far, so looks thin out: their
-/// cost stays linear, for at most a twentieth more rounds.
+/// cost stays linear, for at most a twentieth more rounds. The intervals hold at every look, so
+/// looking often costs no confidence.
 pub fn next_look(round: usize) -> usize {
     round + (round / 20).max(1)
 }
 
-/// The pairs whose verdict is still open, as some of `among` comparisons. The intervals hold at
-/// every look, so asking often costs no confidence.
-pub fn unsettled_pairs(pairs: &[(&Cell, &Cell)], timing: Timing, among: usize) -> BTreeSet<usize> {
-    let is_open = |(baseline, variant): (&Cell, &Cell)| {
-        let ratio = paired(baseline, variant, timing, among);
-        ratio.is_some_and(|ratio| ratio.verdict == Verdict::Inconclusive)
-    };
-    (0..pairs.len()).filter(|&pair| is_open(pairs[pair])).collect()
+/// What the command wants to know.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// How many lanes a comparison of revisions shares its chance of a false alarm between.
+    pub lanes: usize,
+    /// The slowdown, as a share, that a comparison of revisions must rule out.
+    pub rule_out: f64,
+    /// Go on until each ratio is known to within this share, and not only its direction.
+    pub precision: Option<f64>,
 }
 
-/// The cells, as (side, index), whose comparison with the same cell of the first side is still
-/// open. The command makes as many comparisons for each of `lanes` lanes.
-pub fn unsettled_between(
-    sides: &[Record],
-    timing: Timing,
-    lanes: usize,
-) -> BTreeSet<(usize, usize)> {
+/// A verdict that more rounds could settle.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    /// The cells that must run in the same round for it, as (side, index).
+    pub cells: Vec<(usize, usize)>,
+    /// More samples in each run would help more than more runs, since rare calls are in doubt.
+    pub needs_longer_runs: bool,
+    /// Stopping now would leave the command's own verdict inconclusive.
+    pub decides_the_outcome: bool,
+}
+
+/// The open questions of one lane: its gates, and the comparisons between its variants.
+pub fn within(record: &Record, rules: &Rules, goal: Goal) -> Vec<Question> {
+    let Some(timing) = record.timing else { return Vec::new() };
+    let pairs = comparison::pairs(&record.cells).into_iter().map(|(a, b)| [(0, a), (0, b)]);
+    let ratios =
+        pairs.filter_map(|pair| about_pair(std::slice::from_ref(record), pair, timing, 1, goal));
+    let described = ratios.map(|question| Question { decides_the_outcome: false, ..question });
+    described.chain(about_gates(record, rules, 0)).collect()
+}
+
+/// The open questions of a comparison: each cell against the same cell of the first side, and the
+/// gates of the last side, whose `rules` are given.
+pub fn between(sides: &[Record], rules: &Rules, timing: Timing, goal: Goal) -> Vec<Question> {
     let with_first = (1..sides.len()).flat_map(|side| {
         let shared = grid::shared(&sides[0].cells, &sides[side].cells);
         shared.into_iter().map(move |[old, new]| [(0, old), (side, new)])
     });
-    let places: Vec<_> = with_first.collect();
-    let cell = |(side, index): (usize, usize)| &sides[side].cells[index];
-    let pairs: Vec<_> = places.iter().map(|&[old, new]| (cell(old), cell(new))).collect();
-    let open = unsettled_pairs(&pairs, timing, pairs.len() * lanes);
-    open.into_iter().flat_map(|pair| places[pair]).collect()
+    let pairs: Vec<_> = with_first.collect();
+    let ratios = pairs
+        .iter()
+        .filter_map(|pair| about_pair(sides, *pair, timing, pairs.len() * goal.lanes, goal));
+    // The old side runs too, so that both p50s come from the same stretches of time.
+    let twins: HashMap<_, _> = pairs.iter().map(|[old, new]| (*new, *old)).collect();
+    let last = sides.len() - 1;
+    let gates = about_gates(&sides[last], rules, last).map(|mut question| {
+        question
+            .cells
+            .extend(question.cells.iter().filter_map(|it| twins.get(it)).collect::<Vec<_>>());
+        Question { decides_the_outcome: false, ..question }
+    });
+    ratios.chain(gates).collect()
 }
 
-/// The cells that need another round before a lane's comparisons and gates are all settled.
-pub fn unsettled(record: &Record, rules: &Rules) -> BTreeSet<usize> {
-    let Some(timing) = record.timing else { return BTreeSet::new() };
-    let indices = comparison::pairs(&record.cells);
-    let pairs: Vec<_> =
-        indices.iter().map(|&(a, b)| (&record.cells[a], &record.cells[b])).collect();
-    let open = unsettled_pairs(&pairs, timing, pairs.len()).into_iter().map(|pair| indices[pair]);
-    open.flat_map(|(a, b)| [a, b]).chain(gates::undecided_cells(record, rules)).collect()
+fn about_gates(record: &Record, rules: &Rules, side: usize) -> impl Iterator<Item = Question> {
+    gates::undecided_cells(record, rules).into_iter().map(move |cells| Question {
+        cells: cells.into_iter().map(|cell| (side, cell)).collect(),
+        needs_longer_runs: false,
+        decides_the_outcome: true,
+    })
+}
+
+fn about_pair(
+    sides: &[Record],
+    pair: [(usize, usize); 2],
+    timing: Timing,
+    among: usize,
+    goal: Goal,
+) -> Option<Question> {
+    let cells = pair.map(|(side, index)| &sides[side].cells[index]);
+    let ratio = paired(cells[0], cells[1], timing, among)?;
+    let has_few_samples =
+        |cell: &&Cell| cell.samples().take(SAMPLES_FOR_RARE_CALLS).count() < SAMPLES_FOR_RARE_CALLS;
+    let may_hide_rare_calls = could_be_overturned(&ratio) && cells.iter().any(has_few_samples);
+    let is_imprecise = goal
+        .precision
+        .zip(ratio.ci)
+        .is_some_and(|(share, [low, high])| (high / low).sqrt() > 1.0 + share);
+    let is_open = ratio.verdict == Verdict::Inconclusive || may_hide_rare_calls || is_imprecise;
+    is_open.then(|| Question {
+        cells: pair.into(),
+        needs_longer_runs: may_hide_rare_calls
+            || ratio.open.as_ref().is_some_and(|it| it.part == Part::Total),
+        decides_the_outcome: ratio.leaves_room_for(goal.rule_out),
+    })
+}
+
+/// Whether a rare slow call that has not been seen yet would plausibly turn the verdict.
+fn could_be_overturned(ratio: &Ratio) -> bool {
+    ratio.verdict == Verdict::Same || (ratio.verdict == Verdict::Faster && ratio.ratio > 0.5)
 }
 
 #[cfg(test)]

@@ -5,9 +5,29 @@ use std::collections::{BTreeMap, HashMap};
 use evidence_model::grid::{key, points};
 use evidence_model::words::{cell_name, exponent, some_of};
 use evidence_model::{
-    Cell, Growth, Message, Record, Rules, ServiceRole, Slope, Warning, WarningKind as Kind,
+    Cell, Comparison, Growth, Message, Record, Rules, ServiceRole, Slope, Verdict, Warning,
+    WarningKind as Kind,
 };
 use itertools::Itertools;
+
+/// A steeper time than this is more likely work that the counters do not see than a cache.
+const MOST_FROM_A_CACHE: f64 = 1.7;
+
+/// One note for each variant that is faster only after its first call.
+pub(crate) fn slow_first_calls(comparisons: &[Comparison]) -> Vec<Warning> {
+    let affected = comparisons.iter().filter(|it| it.ratio.slow_first_call_ns.is_some());
+    let faster = affected
+        .map(|it| if it.ratio.verdict == Verdict::Faster { &it.variant } else { &it.baseline });
+    let notes = faster.unique().map(|variant| Warning {
+        kind: Kind::SlowFirstCall,
+        message: format!("`{variant}` {SLOW_FIRST_CALL}").into(),
+    });
+    notes.collect()
+}
+
+/// Follows the name of the side that it is about.
+pub(crate) const SLOW_FIRST_CALL: &str = "is fast only after its first call. It keeps a cache or changes its input in place; unless that is \
+    what you mean to measure, reset it in `prepare`";
 
 pub(crate) fn of(
     record: &Record,
@@ -92,6 +112,7 @@ fn answering_alone(record: &Record) -> Vec<&Cell> {
 
 /// Caches bend time curves, so linear work can show a steeper time.
 fn time_outgrows_work(record: &Record, slopes: &[Slope]) -> Option<Warning> {
+    let exponent_of = |slope: &Slope| slope.net.as_ref().map_or(slope.slope, |net| net.exponent);
     let mut steepest_work = HashMap::new();
     let (times, work): (Vec<_>, Vec<_>) =
         slopes.iter().partition(|it| record.metrics.get(&it.metric).is_sampled());
@@ -101,10 +122,12 @@ fn time_outgrows_work(record: &Record, slopes: &[Slope]) -> Option<Warning> {
     }
     let bent = times.into_iter().filter(|time| {
         let work = steepest_work.get(&(&time.axis, key(&time.variant, &time.params)));
-        work == Some(&Growth::Linear) && time.class > Growth::Linear
+        work == Some(&Growth::Linear)
+            && time.class > Growth::Linear
+            && exponent_of(time) < MOST_FROM_A_CACHE
     });
     let names = bent.map(|time| {
-        format!("{}: {}", cell_name(&time.variant, &time.params), exponent(time.slope))
+        format!("{}: {}", cell_name(&time.variant, &time.params), exponent(exponent_of(time)))
     });
     let names = some_of(names, 2);
     (!names.is_empty()).then(|| Warning {

@@ -47,7 +47,7 @@ pub fn summarise(markdown: impl FnOnce() -> String, headline: &str) {
 pub fn publish(result: &LaneResult, file: Option<&Lane>) -> String {
     summarise(
         || markdown::report(result),
-        &format!("{}: {}", result.record.lane, verdict::word(result.verdicts.status)),
+        &format!("{}: {}", result.record.lane, verdict::word_for(result)),
     );
     if !is_active() {
         return String::new();

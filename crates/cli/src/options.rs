@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use evidence_analysis::Policy;
+use evidence_analysis::diff::DEFAULT_RULE_OUT;
+use evidence_analysis::stopping::Goal;
 use evidence_engine::Effort;
 use evidence_harness::{Axes, Gate, Gates, Value};
 use evidence_model::lane::Choice;
@@ -109,7 +111,7 @@ pub struct TimingOptions {
     /// Take exactly this many runs of each cell [default: until the verdicts are settled]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     runs: Option<u32>,
-    /// Stop adding runs to a lane after this long [default: the lane's `budget`, or 10s]
+    /// Stop adding runs to a lane after this long [default: the lane's `budget`, or 10s; up to 60s in `compare`]
     #[arg(long, value_name = "TIME", value_parser = formula::duration, conflicts_with = "runs")]
     budget: Option<Duration>,
     /// The smallest difference in time that counts [default: 2, or 10 between saved results]
@@ -127,7 +129,8 @@ impl TimingOptions {
 
     pub fn effort(&self) -> Effort {
         let margin = self.margin.unwrap_or(Timing::DEFAULT_MARGIN);
-        Effort { runs: self.runs.map(|runs| runs as usize), budget: self.budget, margin, lanes: 1 }
+        let goal = Goal { lanes: 1, rule_out: DEFAULT_RULE_OUT, precision: None };
+        Effort { runs: self.runs.map(|runs| runs as usize), budget: self.budget, margin, goal }
     }
 }
 
@@ -144,7 +147,7 @@ pub fn parse_saved_name(typed: &str) -> std::result::Result<String, String> {
     }
 }
 
-fn parse_percent(typed: &str) -> std::result::Result<f64, String> {
+pub fn parse_percent(typed: &str) -> std::result::Result<f64, String> {
     let percent =
         typed.trim_end_matches('%').parse::<f64>().ok().filter(|it| (0.0..=1e4).contains(it));
     percent.map(|percent| percent / 100.0).ok_or_else(|| "write a percentage, such as 5".into())

@@ -85,6 +85,13 @@ pub fn conclude(results: &[LaneResult], json: bool) -> Result<Status> {
         _ if status == Status::Pass => plural(results.len(), "lane"),
         _ => some_of(at_fault.map(|result| &result.record.lane), 2),
     };
-    tell(&terminal::last_line(status, &format!("{} ({lanes})", verdict::tally(results))), json)?;
+    tell(
+        &terminal::last_line(
+            status,
+            results.iter().any(|it| it.verdicts.is_inconclusive),
+            &format!("{} ({lanes})", verdict::tally(results)),
+        ),
+        json,
+    )?;
     Ok(status)
 }

@@ -17,9 +17,6 @@ pub struct Job {
     /// The file to use as stdin, or None for `/dev/null`.
     pub stdin: Option<PathBuf>,
     pub role: Role,
-    /// Whether every run must report its peak RSS, however small. Otherwise repeats of the job
-    /// start with vfork, which is faster but cannot measure a small peak.
-    pub needs_every_peak: bool,
     /// A folder in which to log the files that the job and its descendants use. Its supervisor must
     /// be leased with the options for that watch.
     pub watch: Option<Watch>,
@@ -46,7 +43,7 @@ pub struct Ended {
     pub wall_ns: u64,
     pub user_ns: u64,
     pub system_ns: u64,
-    /// Zero if it is unknown; see [`Job::needs_every_peak`].
+    /// Zero if it is unknown. A repeat of a job starts with vfork, which hides a small peak.
     pub peak_rss_bytes: u64,
     /// Whether any descendant of the supervisor is still alive.
     pub left_running: bool,

@@ -34,7 +34,37 @@ fn method(diff: &LaneDiff) -> String {
             "Times and memory are not comparable: the results come from different hosts.".into()
         }
     };
-    format!("{} → {}. {times}", side(&diff.old), side(&diff.new))
+    let has_similar = diff.comparisons.iter().any(|cell| cell.change == Change::Similar);
+    let similar = diff
+        .rule_out
+        .filter(|_| has_similar)
+        .map(|size| format!(" Similar means that a slowdown of {} is ruled out.", percent(size)));
+    format!("{} → {}. {times}{}", side(&diff.old), side(&diff.new), similar.unwrap_or_default())
+}
+
+fn percent(share: f64) -> String {
+    format!("{}%", words::exact((share * 1000.0).round() / 10.0))
+}
+
+/// What could not be ruled out and what to try, if any cell is inconclusive.
+fn doubt(diff: &LaneDiff) -> Option<String> {
+    let open = diff.comparisons.iter().filter(|cell| cell.change == Change::Inconclusive);
+    let worst_case = |cell: &CellDiff| {
+        let open = cell.time.as_ref().and_then(|time| time.open.as_ref());
+        open.map_or(f64::INFINITY, |open| open.ci[1])
+    };
+    let worst = open.max_by(|a, b| worst_case(a).total_cmp(&worst_case(b)))?;
+    let size = match worst_case(worst) {
+        most @ ..10.0 => format!("of up to {}", percent((most * 100.0).ceil() / 100.0 - 1.0)),
+        _ => "of any size".into(),
+    };
+    let advice = match diff.times {
+        Times::Paired => {
+            "Give it longer with --budget, leave out --runs, select fewer cells, use a quieter machine, or gate a counter"
+        }
+        _ => "Save more runs, or compare the revisions themselves, which pairs their runs",
+    };
+    Some(format!("A slowdown {size} could not be ruled out for {}. {advice}.", worst.name()))
 }
 
 fn table(cells: &[&CellDiff]) -> TextTable {
@@ -89,7 +119,8 @@ pub fn for_terminal(diff: &LaneDiff) -> String {
     let cells = diff.comparisons.iter().collect_vec();
     let table = TextTable { name: diff.lane.clone(), notes: vec![method(diff)], ..table(&cells) };
     let details = terminal::paragraph(&details(&cells, Audience::Terminal), 0);
-    let findings = details + &terminal::gates(&diff.gates);
+    let doubt = doubt(diff).map(|text| terminal::paragraph(&text, 0)).unwrap_or_default();
+    let findings = details + &doubt + &terminal::gates(&diff.gates);
     format!(
         "{}\n{}{}",
         terminal::table(&table),
@@ -109,7 +140,7 @@ pub fn for_document(diff: &LaneDiff) -> String {
 /// Regressions first, and cells in which nothing was found folded away.
 pub fn for_pull_request(diff: &LaneDiff) -> String {
     let is_quiet = |cell: &&CellDiff| {
-        matches!(cell.change, Change::Unchanged | Change::Inconclusive)
+        matches!(cell.change, Change::Unchanged | Change::Similar)
             && cell.counters.is_empty()
             && cell.peak_bytes.is_none()
             && !cell.answer_changed
@@ -118,7 +149,7 @@ pub fn for_pull_request(diff: &LaneDiff) -> String {
     let mut parts = vec![format!(
         "### {}: {} ({})\n",
         markdown::escape(&diff.lane),
-        verdict::word(diff.status),
+        verdict::word(diff.status, diff.inconclusive),
         tally([diff])
     )];
     if !notable.is_empty() {
@@ -129,6 +160,7 @@ pub fn for_pull_request(diff: &LaneDiff) -> String {
                 .map(|text| markdown::fenced(&text)),
         );
     }
+    parts.extend(doubt(diff).map(|text| markdown::escape(&text) + "\n"));
     if !diff.gates.is_empty() {
         parts.push(markdown::findings(&diff.gates).trim_start().into());
     }

@@ -16,21 +16,22 @@ const MOST_CHARTS: usize = 24;
 
 pub fn page(results: &[LaneResult]) -> String {
     let status = results.iter().map(|result| result.verdicts.status).max().unwrap_or_default();
+    let word = verdict::word(status, results.iter().any(|it| it.verdicts.is_inconclusive));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (verdict::word(status)) ": " (words::some_of(results.iter().map(|it| &it.record.lane), 3)) }
+                title { (word) ": " (words::some_of(results.iter().map(|it| &it.record.lane), 3)) }
                 style { (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
             }
             body {
                 header class=(name_of(&status)) {
-                    h1 { b { (verdict::word(status)) } " " (verdict::tally(results)) }
+                    h1 { b { (word) } " " (verdict::tally(results)) }
                     ul { @for (number, result) in results.iter().enumerate() {
                         li class=(name_of(&result.verdicts.status)) {
-                            b { (name_of(&result.verdicts.status)) } " " a href={ "#lane-" (number) } { (result.record.lane) }
+                            b { (verdict::word_for(result).to_lowercase()) } " " a href={ "#lane-" (number) } { (result.record.lane) }
                             " " span.faint { (result.rules.about) }
                         }
                     } }

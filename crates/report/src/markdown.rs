@@ -79,11 +79,7 @@ pub(crate) fn findings(gates: &[GateResult]) -> String {
 
 /// The whole result: verdict, gates, tables and warnings.
 pub fn report(result: &LaneResult) -> String {
-    let mut text = format!(
-        "## {}: {}\n\n",
-        escape(&result.record.lane),
-        verdict::word(result.verdicts.status)
-    );
+    let mut text = format!("## {}: {}\n\n", escape(&result.record.lane), verdict::word_for(result));
     if !result.rules.about.is_empty() {
         let _ = write!(text, "{}\n\n", escape(&result.rules.about));
     }

@@ -3,7 +3,7 @@
 use evidence_harness::TableKind;
 use evidence_model::metric::Figure;
 use evidence_model::rules::{Column, TableRule};
-use evidence_model::words::{self, change, significant, span};
+use evidence_model::words::{self, change, significant};
 use evidence_model::{Comparison, LaneResult, Verdict};
 use itertools::Itertools;
 
@@ -51,9 +51,14 @@ fn sentence(Comparison { baseline, variant, params, ratio }: &Comparison) -> Str
     let place =
         if params.is_empty() { String::new() } else { format!("At {}, ", words::point(params)) };
     let interval = ratio.ci.map_or("one run gives no interval".into(), |ci| {
-        format!("95% interval {}", span(ci, change))
+        format!("95% interval {}", ratio_text::interval(ci))
     });
     let reading = match ratio.verdict {
+        // The median alone would tell another story, so no factor is given.
+        Verdict::Faster | Verdict::Slower if !ratio.moved.is_empty() => {
+            let verdict = words::name_of(&ratio.verdict);
+            format!("is {verdict} than `{baseline}`{}; its p50", ratio_text::particulars(ratio))
+        }
         Verdict::Faster => {
             format!("is faster than `{baseline}`, {}× as fast", significant(1.0 / ratio.ratio))
         }

@@ -160,8 +160,13 @@ fn tint(word: String, status: GateStatus) -> StyledObject<String> {
 }
 
 /// The last line of a command that judges.
-pub fn last_line(status: Status, summary: &str) -> String {
-    let word = style(verdict::word(status)).bold();
-    let word = if status == Status::Pass { word.green() } else { word.red() };
-    format!("{word}: {}\n", console::truncate_str(&plain(summary), WIDTH - 13, "…"))
+pub fn last_line(status: Status, is_inconclusive: bool, summary: &str) -> String {
+    let word = verdict::word(status, is_inconclusive);
+    let room = WIDTH - word.len() - 2;
+    let word = match status {
+        Status::Pass if is_inconclusive => style(word).yellow().bold(),
+        Status::Pass => style(word).green().bold(),
+        _ => style(word).red().bold(),
+    };
+    format!("{word}: {}\n", console::truncate_str(&plain(summary), room, "…"))
 }

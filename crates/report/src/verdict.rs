@@ -5,9 +5,16 @@ use evidence_model::{Audience, Cell, CellStatus, GateResult, GateStatus, LaneRes
 use indexmap::IndexMap;
 use itertools::{Itertools, MinMaxResult};
 
-/// `PASS`, `FAIL`, `ERROR` or `INTERRUPTED`.
-pub fn word(status: Status) -> String {
-    name_of(&status).to_uppercase()
+/// `PASS`, `INCONCLUSIVE`, `FAIL`, `ERROR` or `INTERRUPTED`.
+pub fn word(status: Status, is_inconclusive: bool) -> String {
+    match status {
+        Status::Pass if is_inconclusive => "INCONCLUSIVE".into(),
+        _ => name_of(&status).to_uppercase(),
+    }
+}
+
+pub fn word_for(result: &LaneResult) -> String {
+    word(result.verdicts.status, result.verdicts.is_inconclusive)
 }
 
 /// What became of a gate, as in `1 gate failed`.
@@ -63,7 +70,7 @@ pub fn caption(result: &LaneResult) -> String {
     let commit =
         origin.commit.as_ref().map_or("no commit".into(), |it| format!("commit {}", it.describe()));
     let day = origin.date.split('T').next().unwrap_or_default();
-    let verdict = format!("{}: {}", word(result.verdicts.status), tally([result]));
+    let verdict = format!("{}: {}", word_for(result), tally([result]));
     [origin.host.describe(), day.into(), commit, effort(result), verdict].join(" · ")
 }
 

@@ -8,7 +8,7 @@ use super::answers::answers_differ;
 use super::bounds::Bounds;
 use super::findings::{FindingWithCells, LEFT_OUT};
 use super::scope::Scope;
-use super::{growth, ratios, values};
+use super::{budgets, growth, ratios, values};
 
 pub(super) fn judge(scope: &Scope, gate: &Gate) -> Vec<FindingWithCells> {
     let Scope { record, rules, .. } = scope;
@@ -35,8 +35,9 @@ pub(super) fn judge(scope: &Scope, gate: &Gate) -> Vec<FindingWithCells> {
         Some(axis) => growth::judge(scope, gate, axis, &bounds),
         None if metric.declared.unit == Unit::Ratio => ratios::judge(scope, gate, &bounds),
         None => {
-            let cells = record.cells.iter().filter(|cell| matches(cell));
-            cells.map(|cell| (values::judge(scope, cell, metric, &bounds), Vec::new())).collect()
+            let judge = if metric.is_sampled() { budgets::judge } else { values::judge };
+            let cells = record.cells.iter().enumerate().filter(|(_, cell)| matches(cell));
+            cells.map(|(index, cell)| (judge(scope, cell, metric, &bounds), vec![index])).collect()
         }
     }
 }

@@ -55,12 +55,14 @@ fn judge_series(scope: &Scope, gate: &Gate, series: &Series, bounds: &Bounds) ->
         return finding;
     }
     let error = |message| Finding::error(series.name(), message);
-    let (slope, allowed) =
-        match (fit(series, metric, scope.record.timing), bounds.at(&series.params())) {
-            (Some(slope), Ok(allowed)) => (slope, allowed),
-            (_, Err(problem)) => return error(problem),
-            (None, _) => return error(format!("`{name}` was not measured at every size")),
-        };
+    let (slope, allowed) = match (
+        fit(series, metric, scope.record.timing, scope.among()),
+        bounds.at(&series.params()),
+    ) {
+        (Some(slope), Ok(allowed)) => (slope, allowed),
+        (_, Err(problem)) => return error(problem),
+        (None, _) => return error(format!("`{name}` was not measured at every size")),
+    };
     let (status, reading) = read(&slope, allowed, !metric.is_sampled());
     let values = series.cells.iter().filter_map(|cell| metric.of(cell)).map(|it| metric.show(it));
     let message = format!(

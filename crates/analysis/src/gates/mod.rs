@@ -3,6 +3,7 @@
 mod accepted;
 mod answers;
 mod bounds;
+mod budgets;
 mod declared;
 mod findings;
 mod growth;
@@ -39,11 +40,11 @@ pub(crate) fn own(record: &Record, rules: &Rules) -> Vec<GateResult> {
     judged.collect()
 }
 
-/// The cells behind the gates that more rounds could still settle.
-pub(crate) fn undecided_cells(record: &Record, rules: &Rules) -> Vec<usize> {
+/// For each finding that more rounds could still settle, the cells that it rests on.
+pub(crate) fn undecided_cells(record: &Record, rules: &Rules) -> Vec<Vec<usize>> {
     let scope = Scope::new(record, rules);
     let sampled = rules.gates.values().filter(|gate| record.metrics.get(&gate.metric).is_sampled());
     let findings = sampled.flat_map(|gate| declared::judge(&scope, gate));
     let open = findings.filter(|(finding, _)| finding.status == GateStatus::Inconclusive);
-    open.flat_map(|(_, cells)| cells).collect()
+    open.map(|(_, cells)| cells).collect()
 }

@@ -1,19 +1,15 @@
 //! Gates on a variant's time over that of the first variant.
 
 use evidence_harness::Gate;
-use evidence_model::{Cell, Finding, Record, grid, words};
+use evidence_model::{Cell, Finding, GateStatus, Part, PartRatio, Record, grid, words};
 
 use super::bounds::Bounds;
 use super::findings::{FindingWithCells, LEFT_OUT, unmeasured};
 use super::scope::Scope;
 use crate::comparison;
 
-pub(super) fn judge(
-    &Scope { record, rules, .. }: &Scope,
-    gate: &Gate,
-    bounds: &Bounds,
-) -> Vec<FindingWithCells> {
-    let among = comparison::pairs(&record.cells).len();
+pub(super) fn judge(scope: &Scope, gate: &Gate, bounds: &Bounds) -> Vec<FindingWithCells> {
+    let (Scope { record, rules, .. }, among) = (scope, scope.among());
     let mut findings = Vec::new();
     for point in grid::points(&record.cells) {
         let first = &record.cells[point[0]];
@@ -58,12 +54,25 @@ fn judge_ratio(
         (_, Err(problem)) => return Finding::error(cell.name(), problem),
         (None, _) => return Finding::error(cell.name(), "it has no paired runs"),
     };
-    let interval = ratio.ci.map_or("one run".into(), |ci| words::span(ci, words::significant));
+    // The median says nothing of a few slow inputs or calls, but the user pays for those too.
+    let is_over = |it: &&PartRatio| it.part == Part::Total && it.ci[0] > allowed.high;
+    let (figure, value, ci) = match ratio.moved.iter().find(is_over) {
+        Some(total) => ("total time", total.ratio, Some(total.ci)),
+        None => ("time", ratio.ratio, ratio.ci),
+    };
+    let may_be_over =
+        ratio.open.is_some_and(|it| it.part == Part::Total && it.ci[1] > allowed.high);
+    let status = allowed.judge(ci).max(if may_be_over {
+        GateStatus::Inconclusive
+    } else {
+        GateStatus::Pass
+    });
+    let interval = ci.map_or("one run".into(), |ci| words::span(ci, words::significant));
     let message = format!(
-        "time is {} ({interval}) times that of {}, and must be {}",
-        words::significant(ratio.ratio),
+        "{figure} is {} ({interval}) times that of {}, and must be {}",
+        words::significant(value),
         first.variant,
         allowed.describe(words::exact),
     );
-    Finding::new(allowed.judge(ratio.ci), cell.name(), message)
+    Finding::new(status, cell.name(), message)
 }

@@ -1,6 +1,6 @@
 //! What every gate of one lane reads.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 
 use evidence_model::metric::{Metric, catalogue};
 use evidence_model::{Cell, Finding, Record, Rules, Selection, grid, words};
@@ -10,12 +10,30 @@ pub(super) struct Scope<'a> {
     pub rules: &'a Rules,
     /// The cells that the lane has when nothing is selected. Few gates need them.
     pub declared_cells: LazyCell<Vec<Cell>, Box<dyn FnOnce() -> Vec<Cell> + 'a>>,
+    among: OnceCell<usize>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(record: &'a Record, rules: &'a Rules) -> Self {
         let declared = Box::new(|| grid::cells(rules, &Selection::default()));
-        Self { record, rules, declared_cells: LazyCell::new(declared) }
+        Self { record, rules, declared_cells: LazyCell::new(declared), among: OnceCell::new() }
+    }
+
+    /// How many intervals share the chance that a gate fails wrongly: one for each cell that a gate
+    /// on times judges, or for each series where it judges a slope.
+    pub fn among(&self) -> usize {
+        *self.among.get_or_init(|| {
+            let Record { cells, metrics, .. } = self.record;
+            let sampled =
+                self.rules.gates.values().filter(|gate| metrics.get(&gate.metric).is_sampled());
+            let intervals = sampled.map(|gate| match &gate.slope_over {
+                Some(axis) => grid::series(cells, axis, &gate.filter).len(),
+                None => {
+                    cells.iter().filter(|it| gate.filter.matches(&it.variant, &it.params)).count()
+                }
+            });
+            intervals.sum()
+        })
     }
 
     /// The finding for a counter that cannot be judged in this cell. None for any other metric.

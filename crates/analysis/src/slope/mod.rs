@@ -2,31 +2,33 @@
 
 mod net;
 
+use std::collections::BTreeMap;
+
 use evidence_harness::spec::Filter;
 use evidence_model::grid::{Series, series};
 use evidence_model::metric::{Figure, Metric};
 use evidence_model::power_law::{MIN_SIZES, PowerLaw};
-use evidence_model::{Growth, Record, Rules, Segment, Slope, Timing};
+use evidence_model::{Cell, Growth, Record, Rules, Segment, Slope, Timing};
 use itertools::Itertools;
 
-use crate::comparison::by_round;
 use crate::interval::{Confidence, interval};
 
 /// The slopes of time and of every tracked counter, over every axis that has enough sizes.
 pub(crate) fn all(record: &Record, rules: &Rules) -> Vec<Slope> {
     let mut slopes = Vec::new();
-    for axis in rules.axes.keys() {
+    for axis in rules.size_axes() {
         for series in series(&record.cells, axis, &Filter::default()) {
             let counters = record.tracked(series.cells[0], rules).map(|(metric, _)| metric);
             let metrics = [Figure::Time.into()].into_iter().chain(counters);
-            slopes.extend(metrics.filter_map(|metric| fit(&series, metric, record.timing)));
+            slopes.extend(metrics.filter_map(|metric| fit(&series, metric, record.timing, 1)));
         }
     }
     slopes
 }
 
-/// None unless the metric was measured at every size, and there are enough sizes.
-pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>) -> Option<Slope> {
+/// None unless the metric was measured at every size, and there are enough sizes. The interval
+/// shares its error with `among` others.
+pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>, among: usize) -> Option<Slope> {
     let sizes = &series.sizes;
     let measured = series.cells.iter().map(|cell| metric.of(cell).filter(|_| cell.is_ok()));
     let values = positive(measured.collect::<Option<_>>().filter(|_| sizes.len() >= MIN_SIZES)?);
@@ -37,7 +39,7 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>) -> Option<Sl
             net::of_single_values(sizes, &values, |value| uncertainty(metric, value)),
         ),
         Some(timing) => {
-            let confidence = Confidence::jointly(1, timing);
+            let confidence = Confidence::jointly(among, timing);
             let rounds = complete_rounds(series, metric);
             let each: Vec<f64> =
                 rounds.iter().map(|round| PowerLaw::through(sizes, round).slope).collect();
@@ -58,7 +60,8 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>) -> Option<Sl
         axis: series.axis.into(),
         slope,
         ci,
-        class: Growth::of(slope),
+        // Fixed cost flattens the plain slope, so the net exponent names the growth better.
+        class: Growth::of(net.as_ref().map_or(slope, |net| net.exponent)),
         segments: segments.collect(),
         net,
     })
@@ -77,7 +80,10 @@ fn positive(values: Vec<f64>) -> Vec<f64> {
 
 /// The metric at each size, for each round that visited all the sizes.
 fn complete_rounds(series: &Series, metric: Metric) -> Vec<Vec<f64>> {
-    let cells = series.cells.iter().map(|cell| by_round(cell, metric)).collect_vec();
+    let by_round = |cell: &Cell| -> BTreeMap<usize, f64> {
+        cell.runs.iter().filter_map(|run| Some((run.round, metric.of_run(run)?))).collect()
+    };
+    let cells = series.cells.iter().map(|cell| by_round(cell)).collect_vec();
     let round = |round| cells.iter().map(|runs| runs.get(round).copied()).collect::<Option<_>>();
     cells[0].keys().filter_map(round).map(positive).collect()
 }

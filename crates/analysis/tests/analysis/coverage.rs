@@ -8,6 +8,7 @@ use rand_distr::{Cauchy, StandardNormal};
 
 use crate::script::*;
 
+const GOAL: stopping::Goal = stopping::Goal { lanes: 1, rule_out: 0.1, precision: None };
 const TRIALS: u64 = 400;
 const NOISES: [&str; 6] =
     ["drift", "bursts", "two modes", "heavy tails", "process offset", "order effect"];
@@ -67,7 +68,7 @@ impl Clock {
         for round in 0..runs.unwrap_or(120) {
             if runs.is_none() && round >= 6 {
                 summarise(&mut result);
-                if stopping::unsettled(&result.record, &result.rules).is_empty() {
+                if stopping::within(&result.record, &result.rules, GOAL).is_empty() {
                     break;
                 }
             }
@@ -200,21 +201,16 @@ fn intervals_for_slopes_cover_the_truth() {
 }
 
 #[test]
-fn fifty_identical_pairs_raise_no_alarm_and_inconclusive_says_what_it_could_see() {
+fn fifty_identical_pairs_share_a_gates_error_and_each_says_what_it_left_open() {
+    let copies: Vec<_> = (0..50).map(|it| format!("c{it}")).collect();
     let file =
-        format!("axes.copy = {:?}\n{PAIR}", (0..50).map(|it| format!("c{it}")).collect::<Vec<_>>());
-    let ratios = |seed| {
-        Clock::new("process offset", seed)
-            .measure(&file, Some(8), |_| 1e6)
-            .verdicts
-            .comparisons
-            .into_iter()
-            .map(|it| it.ratio)
-    };
-    let alarms = (0..40).filter(|seed| {
-        ratios(*seed).any(|it| matches!(it.verdict, Verdict::Faster | Verdict::Slower))
-    });
-    assert!(alarms.count() <= 2);
-    assert!(ratios(0).all(|it| it.detectable.is_some_and(|change| change > 0.02)
-        == (it.verdict == Verdict::Inconclusive)));
+        format!("axes.copy = {copies:?}\n{PAIR}\n[gates.g]\nmetric = 'time.ratio'\nmax = 1.02");
+    let verdicts: Vec<Verdicts> = (0..40)
+        .map(|seed| Clock::new("process offset", seed).measure(&file, Some(8), |_| 1e6).verdicts)
+        .collect();
+    assert!(verdicts.iter().filter(|it| it.status == Status::Fail).count() <= 1);
+    let ratios = || verdicts.iter().flat_map(|it| &it.comparisons).map(|it| &it.ratio);
+    let alarms = ratios().filter(|it| matches!(it.verdict, Verdict::Faster | Verdict::Slower));
+    assert!(alarms.count() <= ratios().count() / 100);
+    assert!(ratios().all(|it| it.open.is_some() == (it.verdict == Verdict::Inconclusive)));
 }

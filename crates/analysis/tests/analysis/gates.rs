@@ -78,9 +78,9 @@ fn a_budget_judges_the_figure_that_it_names() {
         }))
         .0
     };
-    assert_eq!(judge("metric = 'time.p50'\nmax = '10ms'"), Pass);
-    assert_eq!(judge("metric = 'time.p95'\nmax = '19ms'"), Pass);
-    assert_eq!(judge("metric = 'time.p95'\nmax = '18ms'"), Fail);
+    assert_eq!(judge("metric = 'time.p50'\nmax = '12ms'"), Pass);
+    assert_eq!(judge("metric = 'time.p95'\nmax = '21ms'"), Pass);
+    assert_eq!(judge("metric = 'time.p95'\nmax = '12ms'"), Fail);
     assert_eq!(judge("metric = 'time.mean'\nmax = '10ms'"), Fail);
 }
 

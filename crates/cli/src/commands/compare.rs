@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use evidence_analysis::diff::{Allowed, Terms, UNPAIRED_MARGIN, diff, removed_lane};
+use evidence_analysis::stopping::Goal;
 use evidence_analysis::{Policy, judge};
 use evidence_engine::{Effort, Plan, Session, measure, plan_side};
 use evidence_model::lane::{Checkout, Choice, Lane};
@@ -37,6 +38,9 @@ pub struct Args {
     /// Do not fail on a cell or a lane that only the old side has
     #[arg(long)]
     allow_removed: bool,
+    /// The slowdown that must be ruled out for a pass. While it is not, a cell is inconclusive
+    #[arg(long, value_name = "PCT", default_value = "10", value_parser = options::parse_percent)]
+    rule_out: f64,
     /// Keep the comparison, with all that both sides measured, as results/LANE/NAME.json
     #[arg(long, value_name = "NAME", value_parser = options::parse_saved_name)]
     save: Option<String>,
@@ -91,7 +95,11 @@ pub fn execute(args: Args) -> Result<Status> {
     }
     let status = diffs.first().map(|worst| worst.status).unwrap_or_default();
     output::tell(
-        &terminal::last_line(status, &render::tally(&diffs)),
+        &terminal::last_line(
+            status,
+            diffs.iter().any(|diff| diff.inconclusive),
+            &render::tally(&diffs),
+        ),
         args.json || args.format == Format::Markdown,
     )?;
     Ok(status)
@@ -118,6 +126,7 @@ impl Args {
         Terms {
             paired,
             margin,
+            rule_out: self.rule_out,
             among,
             strict: self.timing.strict,
             allowed: Allowed {
@@ -175,7 +184,8 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
     for (lane, name) in lanes.iter().cartesian_product(&args.save) {
         store::ensure_replaceable::<LaneDiff>(&project.result_file(&lane.name, name))?;
     }
-    let effort = Effort { lanes: lanes.len(), ..args.timing.effort() };
+    let goal = Goal { lanes: lanes.len(), rule_out: args.rule_out, precision: None };
+    let effort = Effort { goal, ..args.timing.effort() };
     let session = output::session(&project.root, args.select.sweep.seed)?;
     let old_commit = Commit { hash: revision.commit().into(), dirty: false };
     let mut diffs = Vec::new();
@@ -190,7 +200,7 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
         records[0].provenance.commit = Some(old_commit.clone());
         let sides =
             Sides { old: judged(records.remove(0), old), new: judged(records.remove(0), new) };
-        let terms = args.terms(true, effort.margin, shared_cells(&sides) * effort.lanes);
+        let terms = args.terms(true, effort.margin, shared_cells(&sides) * goal.lanes);
         diffs.push(args.diff(sides, &dropped, terms));
         if interrupt::requested() {
             break;

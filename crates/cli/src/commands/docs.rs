@@ -98,7 +98,7 @@ pub fn execute(args: Args) -> Result<Status> {
         ),
         (files, false) => (Status::Pass, format!("{} rewritten", plural(files, "file"))),
     };
-    output::print(&terminal::last_line(status, &summary)).map(|()| status)
+    output::print(&terminal::last_line(status, false, &summary)).map(|()| status)
 }
 
 impl Generator {

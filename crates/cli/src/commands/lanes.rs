@@ -41,6 +41,7 @@ fn only_verdict(LaneResult { record, verdicts, .. }: LaneResult) -> LaneResult {
         record: Record { lane: record.lane, cells, ..Record::default() },
         verdicts: Verdicts {
             status: verdicts.status,
+            is_inconclusive: verdicts.is_inconclusive,
             gates: verdicts.gates,
             ..Verdicts::default()
         },

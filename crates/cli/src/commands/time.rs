@@ -13,6 +13,9 @@ use indexmap::IndexMap;
 use crate::options::{self, ExtraGates, Sweep, TimingOptions};
 use crate::{github, output, portable, scaffold};
 
+/// People quote the ratio that this command prints, so it goes on until that is this precise.
+const QUOTABLE: f64 = 0.03;
+
 /// Compare commands, with no project and no lane file
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -80,7 +83,9 @@ pub fn execute(args: Args) -> Result<Status> {
     let lane = lane_file::from_spec(args.save_lane.as_deref().unwrap_or("time"), &spec, &folder)?;
     let session = output::session(&project.root, args.sweep.seed)?;
     let plan = plan(lane, &Choice::default(), &session)?;
-    let record = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
+    let mut effort = args.timing.effort();
+    effort.goal.precision = Some(QUOTABLE);
+    let record = measure(&[&plan], Some(effort), &session)?.remove(0);
     let verdicts = judge(
         &record,
         &plan.rules,

@@ -36,7 +36,7 @@ pub fn execute(args: Args) -> Result<Status> {
     let status = if invalid == 0 { Status::Pass } else { Status::Fail };
     let summary =
         format!("{} valid, {invalid} invalid", plural(args.files.len() - invalid, "file"));
-    output::print(&terminal::last_line(status, &summary))?;
+    output::print(&terminal::last_line(status, false, &summary))?;
     Ok(status)
 }
 

@@ -92,16 +92,11 @@ fn a_small_command_after_a_large_one_has_its_own_peak_memory() {
 #[test]
 fn the_peak_of_a_later_sample_is_seen() {
     // The three counting executions and the first timed one stay small.
-    for (bytes, gate, least) in
-        [(2_500_000, "--gate 'memory.peak <= 1GB'", 4e6), (12_000_000, "", 2e7)]
-    {
-        let grows = format!(
-            "echo >> log; test $(wc -l < log) -lt 5 || x=$(head -c {bytes} /dev/zero | tr \"\\0\" x)"
-        );
-        let sandbox = command("shell = true", &format!("command = '{grows}'"));
-        sandbox.run(&format!("run --runs 1 {gate}")).exits(0);
-        assert!(sandbox.latest()["cells"][0]["peak_rss_bytes"].as_f64().unwrap() > least);
-    }
+    let grows =
+        r#"echo >> log; test $(wc -l < log) -lt 5 || x=$(head -c 12000000 /dev/zero | tr "\0" x)"#;
+    let sandbox = command("shell = true", &format!("command = '{grows}'"));
+    sandbox.run("run --runs 1").exits(0);
+    assert!(sandbox.latest()["cells"][0]["peak_rss_bytes"].as_f64().unwrap() > 2e7);
 }
 
 #[test]

@@ -30,6 +30,7 @@ mod revisions;
 mod rounds;
 mod sandbox;
 mod stored_text;
+mod timing_verdicts;
 mod unfinished_work;
 mod unseen;
 mod upgrade;

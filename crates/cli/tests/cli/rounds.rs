@@ -3,6 +3,7 @@
 //! Every time here comes from a script. The one real time that sets a run's length is how long the
 //! worker took to start, so the scripts keep to sample times at which that makes no difference:
 //! 100 µs or less gives the most samples (64), 25 to 49 ms the fewest (4), and over 50 ms just one.
+//! It also sets how long the first process is probed, so no test depends on the exact number.
 
 use std::collections::BTreeMap;
 
@@ -67,26 +68,31 @@ fn each_sample_is_recorded_with_its_own_input_and_round() {
 #[test]
 fn probes_warm_up_and_the_first_sample_of_each_block_are_never_recorded() {
     // Each time ends in the sample's number within its process.
-    let kept = |top: &str, ns: u64, numbers: [&[u64]; 2]| {
+    let kept = |top: &str, ns: u64| {
         let script = format!("nanoseconds() {{ echo $(({ns} + sample)); }}");
-        let cell = &cells(&Sandbox::scripted(top, &script), "--runs 2")[0];
-        let times = numbers.map(|run| run.iter().map(|number| ns + number).collect_vec());
-        assert_eq!(each(&cell["runs"], "/samples_ns"), json!(times), "{top} {ns}");
-        assert_eq!(cell["time_ns"]["samples"], times.concat().len());
-        assert_eq!(cell["time_ns"]["min"], times.concat().into_iter().min().unwrap());
+        let cell = &cells(&Sandbox::scripted(top, &script), "--runs 3")[0];
+        let runs: Vec<Vec<u64>> =
+            serde_json::from_value(each(&cell["runs"], "/samples_ns")).unwrap();
+        assert_eq!(cell["time_ns"]["samples"], runs.concat().len());
+        assert_eq!(cell["time_ns"]["min"], runs.concat().into_iter().min().unwrap());
+        assert_eq!(each(&cell["runs"], "/first_call_ns"), json!([ns, ns, ns]));
+        runs.iter().map(|run| run.iter().map(|time| time - ns).collect_vec()).collect_vec()
     };
-    // Only the first process is probed. Two variants make two blocks, and each discards one.
-    kept("", 30_000_000, [&[2, 3, 5, 6], &[1, 2, 4, 5]]);
-    // Three samples fit in the warm-up, which each process has once.
-    kept("warmup = '100ms'", 30_000_000, [&[5, 6, 8, 9], &[4, 5, 7, 8]]);
-    // A slow cell's probe also serves as its first discarded sample.
-    kept("", 60_000_000, [&[1], &[1]]);
+    // The first call is timed apart, and the warm-up grows by one sample with each of these rounds.
+    // Two variants make two blocks, and each discards one. Only the first process is probed.
+    let quick = kept("", 30_000_000);
+    assert!(quick[0][0] >= 5, "{quick:?}");
+    assert_eq!(quick[1..], [[3, 4, 6, 7], [4, 5, 7, 8]]);
+    // Three samples fit in the lane's warm-up, which each process has once.
+    assert_eq!(kept("warmup = '100ms'", 30_000_000)[1..], [[6, 7, 9, 10], [7, 8, 10, 11]]);
+    // A slow cell's first call also serves as its discarded sample.
+    assert_eq!(kept("", 60_000_000), [[2], [1], [1]]);
 }
 
 #[test]
 fn short_operations_share_a_batch_and_are_recorded_per_operation() {
     let script = "nanoseconds() {
-        case $variant in a) ns=200 ;; b) ns=1000 ;; c) ns=2000 ;; esac
+        case $variant in a) ns=200 ;; b) ns=1000 ;; c) ns=10000 ;; esac
         echo $((ns * batch + batch / 2))
     }";
     let sandbox = Sandbox::scripted(THIRD_VARIANT, script);
@@ -95,7 +101,7 @@ fn short_operations_share_a_batch_and_are_recorded_per_operation() {
     assert_eq!(each(&batched, "/batch"), json!([null, 50, 50]));
     assert_eq!(
         each(&batched, "/runs/0/samples_ns"),
-        json!([vec![json!(2000); 64], vec![json!(200.5); 64], vec![json!(1000.5); 64]])
+        json!([vec![json!(10_000); 64], vec![json!(200.5); 64], vec![json!(1000.5); 64]])
     );
     assert!(
         each(&sandbox.latest()["warnings"], "/kind")
@@ -129,10 +135,12 @@ fn a_sample_of_no_time_is_recorded_as_one_nanosecond() {
 fn the_stages_are_those_of_the_median_recorded_sample() {
     let script = r#"nanoseconds() { echo $((30000000 + sample)); }
         stages() { echo '{"parse": '$sample'}'; }"#;
-    // The samples 2, 3, 5 and 6 are kept, and the lower of the middle two stands for them.
+    // Four samples are kept, and the lower of the middle two stands for them.
+    let cell = &cells(&Sandbox::scripted("", script), "--runs 1")[0];
+    let total = cell["runs"][0]["samples_ns"][1].as_u64().unwrap();
     assert_eq!(
-        cells(&Sandbox::scripted("", script), "--runs 1")[0]["median_sample"],
-        json!({ "total_ns": 30_000_003, "stages_ns": { "parse": 3 } })
+        cell["median_sample"],
+        json!({ "total_ns": total, "stages_ns": { "parse": total - 30_000_000 } })
     );
 }
 
@@ -145,9 +153,18 @@ fn each_variant_has_each_position_equally_often() {
         (THIRD_VARIANT, 3, 30_000_000, 18),
         (THIRD_VARIANT, 3, 60_000_000, 6),
     ] {
+        // Each variant is slower than the one before, which settles them. A turn has more than one
+        // sample, or is a slow cell's only one after its first call and its probe.
         let script = format!(
-            "{NUMBERED}; nanoseconds() {{ echo {ns}; }}
-            on_time() {{ is_probe=$((process + sample == 0)); [ $is_probe = 1 ] || echo $variant >> log; }}"
+            "{NUMBERED}
+            nanoseconds() {{
+              case $variant in c) tenths=10 ;; a) tenths=11 ;; b) tenths=12 ;; esac
+              echo $(({ns} / 10 * tenths))
+            }}
+            on_time() {{
+              is_turn=$(({ns} > 50000000 ? sample > (process == 0) : ${{#block}} > 1))
+              [ $is_turn = 0 ] || echo $variant >> log
+            }}"
         );
         let sandbox = Sandbox::scripted(top, &script);
         assert_eq!(run_counts(&cells(&sandbox, "")), vec![6; variants]);
@@ -176,19 +193,19 @@ fn the_seed_decides_the_order() {
 #[test]
 fn five_rounds_are_enough_where_a_sixth_balances_nothing() {
     let top = format!("{THIRD_VARIANT}\nvariants.d.worker = 'sh worker.sh'");
-    let sandbox = Sandbox::scripted(&top, "nanoseconds() { echo 60000000; }");
+    let sandbox = Sandbox::scripted(&top, "nanoseconds() { echo 100000; }");
     assert_eq!(run_counts(&cells(&sandbox, "")), [5; 4]);
     assert_eq!(run_counts(&cells(&sandbox, "--variant a")), [5]);
 }
 
-/// Every sample takes 100 ms, except that `b` at n=2 swings around that in its first `rounds`.
+/// Every sample takes 100 µs, except that `b` at n=2 swings around that in its first `rounds`.
 fn swings_for(rounds: u32) -> String {
     format!(
         "{NUMBERED}
         nanoseconds() {{
           if [ $variant$n = b2 ] && [ $process -lt {rounds} ]
-          then echo $((80000000 + process % 2 * 45000000))
-          else echo 100000000
+          then echo $((80000 + process % 2 * 45000))
+          else echo 100000
           fi
         }}"
     )
@@ -202,10 +219,19 @@ fn verdicts(sandbox: &Sandbox) -> Value {
 fn only_unsettled_cells_get_extra_rounds_and_only_until_they_settle() {
     let sandbox = Sandbox::scripted("axes.n = [1, 2]\nbudget = '1h'", &swings_for(4));
     let cells = cells(&sandbox, "");
-    assert_eq!(run_counts(&cells), [6, 6, 10, 10]);
-    assert_eq!(each(&cells[3]["runs"], "/round"), json!((0..10).collect_vec()));
+    assert_eq!(run_counts(&cells), [6, 6, 12, 12]);
+    assert_eq!(each(&cells[3]["runs"], "/round"), json!((0..12).collect_vec()));
     assert_eq!(verdicts(&sandbox), json!(["same", "same"]));
     assert_eq!(sandbox.latest()["timing"]["sequential"], true);
+}
+
+#[test]
+fn cells_are_not_left_as_the_same_before_a_rare_call_could_show() {
+    let sandbox = Sandbox::scripted("budget = '1h'", "nanoseconds() { echo 30000000; }");
+    for samples in each(&cells(&sandbox, ""), "/time_ns/samples").as_array().unwrap() {
+        assert!((100..140).contains(&samples.as_u64().unwrap()), "{samples}");
+    }
+    assert_eq!(verdicts(&sandbox), json!(["same"]));
 }
 
 #[test]
@@ -216,7 +242,7 @@ fn an_undecided_gate_gets_extra_rounds_too() {
         run_counts(&cells(&Sandbox::scripted(&top, &swings_for(4)), "--margin 500"))
     };
     assert_eq!(counts(""), [6; 4]);
-    assert_eq!(counts("gates.g = { metric = 'time.ratio', max = 1.02 }"), [6, 6, 10, 10]);
+    assert_eq!(counts("gates.g = { metric = 'time.ratio', max = 1.02 }"), [6, 6, 12, 12]);
 }
 
 #[test]
@@ -232,7 +258,8 @@ fn a_spent_budget_allows_no_extra_round_but_cuts_no_full_round_short() {
 #[test]
 fn extra_rounds_end_when_the_budget_runs_out() {
     // The eighth round outlasts the budget by itself. A slow machine may stop sooner, never later.
-    let script = swings_for(12) + "\non_time() { [ $variant$process != b7 ] || sleep 2; }";
+    let script =
+        swings_for(12) + "\non_time() { [ $variant$process-$sample != b7-0 ] || sleep 2; }";
     let sandbox = Sandbox::scripted("axes.n = [2]\nbudget = '2s'", &script);
     let counts = run_counts(&cells(&sandbox, ""));
     assert!(counts[0] == counts[1] && (6..=8).contains(&counts[0]), "{counts:?}");
@@ -337,7 +364,7 @@ fn a_comparison_adds_rounds_for_both_sides_of_an_unsettled_cell_alone() {
     let runs = started.iter().map(|line| line.split_once(' ').unwrap().1).counts();
     assert_eq!(
         BTreeMap::from_iter(runs),
-        BTreeMap::from([("new a", 5), ("new b", 10), ("old a", 5), ("old b", 10)])
+        BTreeMap::from([("new a", 5), ("new b", 12), ("old a", 5), ("old b", 12)])
     );
     assert_eq!(each(&comparisons, "/verdict"), json!(["same", "same"]));
 }

@@ -125,7 +125,15 @@ fn every_released_result_is_judged_as_it_was() {
         let accepted = counts.exists().then(|| store::load_all(&counts).unwrap().remove(0));
         let (record, rules) = under_new_rules(stored.clone(), stored.rules.clone());
         let verdicts = judge(&record, &rules, accepted.as_ref(), Policy::default());
-        assert!(record == stored.record && verdicts == stored.verdicts, "{file:?}");
+        assert!(record == stored.record && verdicts.status == stored.verdicts.status, "{file:?}");
+        // Times are judged with today's intervals, so only the gates on counts must be as they were.
+        let on_counts = |gates: &[evidence_model::GateResult]| {
+            let is_timed = |name: &str| {
+                rules.gates.get(name).is_some_and(|it| record.metrics.get(&it.metric).is_sampled())
+            };
+            gates.iter().filter(|gate| !is_timed(&gate.name)).cloned().collect::<Vec<_>>()
+        };
+        assert_eq!(on_counts(&verdicts.gates), on_counts(&stored.verdicts.gates), "{file:?}");
     }
 }
 

@@ -24,5 +24,8 @@ pub(crate) fn for_cell(context: &CellContext, pass: Pass) -> Step<Vec<Box<dyn In
     {
         instruments.push(Box::new(calls));
     }
+    if pass == Pass::Timing {
+        instruments.push(Box::new(clock::Padding));
+    }
     Ok(instruments)
 }

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use evidence_analysis::stopping::Goal;
+
 /// How much timing to do.
 #[derive(Clone, Copy)]
 pub struct Effort {
@@ -8,6 +10,5 @@ pub struct Effort {
     /// Replaces the lane's `budget`.
     pub budget: Option<Duration>,
     pub margin: f64,
-    /// How many lanes a comparison of revisions shares its chance of a false alarm between.
-    pub lanes: usize,
+    pub goal: Goal,
 }

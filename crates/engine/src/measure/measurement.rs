@@ -71,6 +71,14 @@ impl<'a> Measurement<'a> {
         Self { plans, session, records, points, will_time }
     }
 
+    /// Each cell as (side, index), with its point and its position among that point's entries.
+    pub fn places(&self) -> impl Iterator<Item = ((usize, usize), (usize, usize))> {
+        self.points.iter().enumerate().flat_map(|(index, point)| {
+            let entries = point.entries.iter().enumerate();
+            entries.map(move |(position, entry)| ((entry.side, entry.cell), (index, position)))
+        })
+    }
+
     pub fn cell(&self, entry: &Entry) -> &Cell {
         &self.records[entry.side].cells[entry.cell]
     }

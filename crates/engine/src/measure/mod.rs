@@ -1,5 +1,6 @@
 //! Measuring a lane: the counting pass over every cell, then rounds of timing.
 
+mod agenda;
 mod effort;
 mod measurement;
 mod missing_paths;

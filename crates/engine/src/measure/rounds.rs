@@ -1,105 +1,172 @@
 //! The timing pass: rounds over every point, then more for the cells whose verdicts are open.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use evidence_analysis::interval::FIRST_LOOK;
-use evidence_analysis::{names, stopping, summary};
+use evidence_analysis::stopping::{self, Question};
+use evidence_analysis::{names, summary};
 use evidence_model::{Result, Timing, words};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::agenda::{Agenda, CellPlace};
 use super::effort::Effort;
 use super::measurement::{Measurement, Point, start};
-use crate::instrument::clock::{self, Participant, Turns};
+use crate::instrument::clock::{self, Participant, Turns, Visit};
 use crate::launch::Pass;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
+/// How long a comparison of revisions goes on, by default, for a slowdown that it cannot rule out.
+const DEFAULT_OVERTIME: Duration = Duration::from_secs(60);
 
-/// The cells that need another round, as (side, index).
-type Wanted = BTreeSet<(usize, usize)>;
+/// The cells that take part in a round.
+type Wanted = BTreeSet<CellPlace>;
+
+/// What the rounds remember about a point.
+struct Schedule {
+    turns: Turns,
+    visits: usize,
+    stretch: usize,
+}
+
+struct Rounds<'a, 'b> {
+    measurement: &'a mut Measurement<'b>,
+    schedules: Vec<Schedule>,
+    random: ChaCha8Rng,
+    began: Instant,
+}
 
 pub(super) fn time_all(
     measurement: &mut Measurement,
     effort: Effort,
     timing: Timing,
 ) -> Result<()> {
-    let lane = &measurement.plans[measurement.plans.len() - 1].lane;
-    let budget = effort.budget.or(lane.budget).unwrap_or(DEFAULT_BUDGET);
-    let mut random = ChaCha8Rng::seed_from_u64(measurement.session.provenance.seed);
-    let mut turns: Vec<Turns> =
-        measurement.points.iter().map(|point| Turns::new(point.entries.len())).collect();
+    let schedule =
+        |point: &Point| Schedule { turns: Turns::new(point.entries.len()), visits: 0, stretch: 1 };
+    let schedules = measurement.points.iter().map(schedule).collect();
+    let random = ChaCha8Rng::seed_from_u64(measurement.session.provenance.seed);
     // With two or three variants, a sixth round gives each every position equally often.
     let balanced =
         matches!(measurement.points.iter().map(|point| point.entries.len()).max(), Some(2 | 3));
     let full_rounds = effort.runs.unwrap_or(FIRST_LOOK + usize::from(balanced));
-    let began = Instant::now();
-    let (mut wanted, mut next_look) = (None, full_rounds);
-    for round in 0.. {
-        let is_extra = round >= full_rounds;
-        if is_extra && (effort.runs.is_some() || began.elapsed() >= budget) {
-            break;
-        }
-        if round == next_look {
-            wanted = Some(unsettled(measurement, timing, effort.lanes));
-            next_look = stopping::next_look(round);
-        }
-        if wanted.as_ref().is_some_and(Wanted::is_empty) {
-            break;
-        }
-        let mut order: Vec<usize> = (0..measurement.points.len()).collect();
-        order.shuffle(&mut random);
-        for (done, &index) in order.iter().enumerate() {
-            match &wanted {
-                None => {
-                    let activity =
-                        format!("{}: timing, round {} of {full_rounds}", lane.name, round + 1);
-                    measurement.session.progress(
-                        &activity,
-                        round * order.len() + done,
-                        full_rounds * order.len(),
-                    );
-                }
-                Some(_) if began.elapsed() >= budget => break,
-                Some(cells) => {
-                    let open = words::plural(cells.len(), "unsettled cell");
-                    let activity = format!("{}: round {} for {open}", lane.name, round + 1);
-                    measurement.session.progress(
-                        &activity,
-                        began.elapsed().as_millis() as usize,
-                        budget.as_millis() as usize,
-                    );
-                }
-            }
-            let mut point = std::mem::take(&mut measurement.points[index]);
-            let outcome = visit(
-                measurement,
-                &mut point,
-                round,
-                wanted.as_ref(),
-                &mut turns[index],
-                &mut random,
-            );
-            measurement.points[index] = point;
-            outcome?;
-        }
-        if round == 0 {
-            check_stage_names(measurement)?;
-        }
-    }
-    Ok(())
+    let mut rounds = Rounds { measurement, schedules, random, began: Instant::now() };
+    rounds.take_full(full_rounds)?;
+    if effort.runs.is_none() { rounds.take_extra(full_rounds, effort, timing) } else { Ok(()) }
 }
 
-fn unsettled(measurement: &mut Measurement, timing: Timing, lanes: usize) -> Wanted {
-    let ([record], [plan]) = (&mut measurement.records[..], measurement.plans) else {
-        return stopping::unsettled_between(&measurement.records, timing, lanes);
-    };
-    // Only gates on sampled metrics read the cells' summaries, which cost time at every look.
-    if plan.rules.gates.values().any(|gate| record.metrics.get(&gate.metric).is_sampled()) {
-        summary::summarise_cells(&mut record.cells, record.timing);
+impl Rounds<'_, '_> {
+    fn take_full(&mut self, rounds: usize) -> Result<()> {
+        for round in 0..rounds {
+            let order = self.shuffled_points();
+            for (done, &point) in order.iter().enumerate() {
+                let activity = format!("timing, round {} of {rounds}", round + 1);
+                self.progress(&activity, round * order.len() + done, rounds * order.len());
+                self.visit(point, round, None)?;
+            }
+            if round == 0 {
+                check_stage_names(self.measurement)?;
+            }
+        }
+        Ok(())
     }
-    stopping::unsettled(record, &plan.rules).into_iter().map(|cell| (0, cell)).collect()
+
+    /// Rounds for the open questions, until they are settled or the budget has ended.
+    fn take_extra(&mut self, first: usize, effort: Effort, timing: Timing) -> Result<()> {
+        let plans = self.measurement.plans;
+        let chosen = effort.budget.or(plans[plans.len() - 1].lane.budget);
+        let budget = chosen.unwrap_or(DEFAULT_BUDGET);
+        let limit = chosen.unwrap_or(if plans.len() > 1 { DEFAULT_OVERTIME } else { budget });
+        let places: HashMap<CellPlace, (usize, usize)> = self.measurement.places().collect();
+        let (mut agenda, mut questions, mut next_look) = (Agenda::default(), Vec::new(), first);
+        for round in first.. {
+            if self.began.elapsed() >= limit {
+                break;
+            }
+            let is_overtime = self.began.elapsed() >= budget;
+            if round == next_look {
+                (questions, next_look) =
+                    (self.open_questions(effort, timing), stopping::next_look(round));
+            }
+            questions.retain(|question| question.decides_the_outcome || !is_overtime);
+            if questions.is_empty() {
+                break;
+            }
+            let points = &self.measurement.points;
+            let wanted = agenda.next(&questions, |cell| {
+                points[places[&cell].0].entries[places[&cell].1].timing.cost
+            });
+            let longer =
+                questions.iter().filter(|it| it.needs_longer_runs && wanted.contains(&it.cells[0]));
+            for point in
+                longer.map(|question| places[&question.cells[0]].0).collect::<BTreeSet<_>>()
+            {
+                self.schedules[point].stretch = self.schedules[point].stretch.saturating_mul(2);
+            }
+            let visited: BTreeSet<usize> = wanted.iter().map(|cell| places[cell].0).collect();
+            let mut order = Vec::from_iter(visited);
+            order.shuffle(&mut self.random);
+            let activity = format!(
+                "round {} for {}",
+                round + 1,
+                words::plural(questions.len(), "open verdict")
+            );
+            for point in order {
+                let elapsed = self.began.elapsed();
+                if elapsed >= limit {
+                    break;
+                }
+                let end = if is_overtime { limit } else { budget };
+                self.progress(&activity, elapsed.as_millis() as usize, end.as_millis() as usize);
+                self.visit(point, round, Some(&wanted))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open_questions(&mut self, effort: Effort, timing: Timing) -> Vec<Question> {
+        let Measurement { records, plans, .. } = &mut *self.measurement;
+        let rules = &plans[plans.len() - 1].rules;
+        // Only gates on sampled metrics read the cells' summaries, which cost time at every look.
+        if let Some(last) = records.last_mut()
+            && rules.gates.values().any(|gate| last.metrics.get(&gate.metric).is_sampled())
+        {
+            summary::summarise_cells(&mut last.cells, last.timing);
+        }
+        match &records[..] {
+            [record] => stopping::within(record, rules, effort.goal),
+            sides => stopping::between(sides, rules, timing, effort.goal),
+        }
+    }
+
+    fn shuffled_points(&mut self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.schedules.len()).collect();
+        order.shuffle(&mut self.random);
+        order
+    }
+
+    fn progress(&self, activity: &str, done: usize, total: usize) {
+        let Measurement { records, session, .. } = &*self.measurement;
+        session.progress(&format!("{}: {activity}", records[0].lane), done, total);
+    }
+
+    fn visit(&mut self, index: usize, round: usize, wanted: Option<&Wanted>) -> Result<()> {
+        let schedule = &mut self.schedules[index];
+        let visit = Visit { round, number: schedule.visits, stretch: schedule.stretch };
+        schedule.visits += 1;
+        let mut point = std::mem::take(&mut self.measurement.points[index]);
+        let outcome = run_point(
+            self.measurement,
+            &mut point,
+            visit,
+            wanted,
+            &mut schedule.turns,
+            &mut self.random,
+        );
+        self.measurement.points[index] = point;
+        outcome
+    }
 }
 
 /// A program names its stages only while it is timed, so a misspelt one shows after a round.
@@ -111,10 +178,10 @@ fn check_stage_names(measurement: &Measurement) -> Result<()> {
     names::check_stages(&recorded, &plan.rules).map_err(|problem| plan.lane.source.blame(&problem))
 }
 
-fn visit(
+fn run_point(
     measurement: &mut Measurement,
     point: &mut Point,
-    round: usize,
+    visit: Visit,
     wanted: Option<&Wanted>,
     turns: &mut Turns,
     random: &mut ChaCha8Rng,
@@ -130,7 +197,7 @@ fn visit(
         let start = Box::new(move || start(plan, cell, workspace, Pass::Timing, session));
         Some(Participant { start, state: &mut entry.timing })
     });
-    let outcomes = clock::round(round, &mut participants.collect::<Vec<_>>(), turns, random);
+    let outcomes = clock::round(visit, &mut participants.collect::<Vec<_>>(), turns, random);
     for (position, outcome) in outcomes.into_iter().enumerate() {
         let entry = &point.entries[position];
         match outcome {

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use evidence_harness::Counts;
 use evidence_model::lane;
-use evidence_model::metric::Figure;
 use evidence_process::{Ended, Fault, Job, Role, Step, Supervisor};
 
 use super::interface::{AtEdge, BeforeLaunch, Block, RegionOutput, Sample, Subject};
@@ -46,7 +45,6 @@ impl Command {
         let mut launch = Launch::of(Job {
             words,
             stdin: context.path(&command.stdin)?,
-            needs_every_peak: context.plan.rules.names(Figure::PeakMemory.name()),
             ..context.job(&command.program, Role::Command)?
         });
         before_launch(&mut launch)?;

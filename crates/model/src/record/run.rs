@@ -37,6 +37,9 @@ pub struct Run {
     pub samples_ns: Vec<f64>,
     /// Each sample's input.
     pub inputs: Vec<usize>,
+    /// The first call of a fresh worker or service, on input 0. It is not among the samples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_call_ns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peak_rss_bytes: Option<u64>,
     /// A command's mean processor time in user mode.

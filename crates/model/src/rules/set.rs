@@ -1,5 +1,5 @@
 use evidence_harness::spec::Filter;
-use evidence_harness::{Axes, Gates, Params};
+use evidence_harness::{Axes, Gates, Params, Value};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,9 @@ pub struct Rules {
     pub about: String,
     pub same_answer: bool,
     pub axes: Axes,
+    /// The axes that are sizes, if the lane says which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<Vec<String>>,
     pub variants: IndexMap<String, VariantRules>,
     /// The names under `[counters]`.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -80,6 +83,20 @@ impl Rules {
         let repeats = detail.per_input.iter().zip(&detail.repeat).map(|(a, b)| [*a, *b]);
         let mut pairs = detail.unstable.into_iter().chain(repeats);
         pairs.find(|[first, second]| !self.precision(counter).equates(*first, *second))
+    }
+
+    /// The axes along which slopes are fitted and curves drawn. Unless the lane lists them, they
+    /// are those whose values are not all written as text, such as `["3.10", "3.11"]`, and those
+    /// that a gate takes a slope over.
+    pub fn size_axes(&self) -> impl Iterator<Item = &String> {
+        let is_size = |(axis, values): &(&String, &Vec<Value>)| match &self.sizes {
+            Some(sizes) => sizes.contains(axis),
+            None => {
+                values.iter().any(|value| !matches!(value, Value::Text(_)))
+                    || self.gates.values().any(|gate| gate.slope_over.as_ref() == Some(axis))
+            }
+        };
+        self.axes.iter().filter(is_size).map(|(axis, _)| axis)
     }
 
     pub fn has_answer(&self, variant: &str) -> bool {

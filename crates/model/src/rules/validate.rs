@@ -23,6 +23,7 @@ pub fn all(rules: &Rules) -> Checked {
         "a lane needs a variant; add [variants.NAME] with a `command` or a `worker`".into()
     })?;
     axes(&rules.axes, rules.variants.len()).map_err(|problem| problem.under(&["axes"]))?;
+    rules.sizes.iter().flatten().try_for_each(|axis| known_axis(axis, rules, &["sizes"]))?;
     filter(&rules.check, rules).map_err(|problem| problem.under(&["check"]))?;
     for (name, variant) in &rules.variants {
         variant_filter(&variant.filter, rules).map_err(|it| it.under(&["variants", name]))?;
@@ -129,6 +130,11 @@ pub fn gate(gate: &Gate, rules: &Rules) -> Checked {
     match &gate.slope_over {
         Some(axis) => {
             known_axis(axis, rules, &["slope_over"])?;
+            require(
+                rules.sizes.as_ref().is_none_or(|it| it.contains(axis)),
+                &["slope_over"],
+                || format!("`{axis}` is not among the lane's `sizes`; add it there"),
+            )?;
             require(!is_ratio, &["metric"], || "a ratio has no slope; use `time`".into())?;
         }
         None => require(metric.figure != Some(Figure::Time), &["metric"], || {

@@ -17,9 +17,15 @@ pub struct LaneDiff {
     pub schema: String,
     pub lane: String,
     pub status: Status,
+    /// Nothing failed, so the status is `pass` and the exit code 0, but a verdict is still open.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inconclusive: bool,
     pub times: Times,
     /// A relative difference in time below this counts as none.
     pub margin: f64,
+    /// A cell is inconclusive while a slowdown by this share remains possible.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule_out: Option<f64>,
     pub old: Provenance,
     pub new: Provenance,
     /// Worst first.
@@ -84,6 +90,8 @@ pub enum Change {
     Changed,
     Added,
     Removed,
+    /// The time may have moved a little, but a slowdown as large as `rule_out` is ruled out.
+    Similar,
     Unchanged,
 }
 

@@ -56,6 +56,9 @@ struct ResultFile<'a> {
     schema: String,
     lane: Cow<'a, str>,
     status: Status,
+    /// Nothing failed, so the status is `pass` and the exit code 0, but a verdict is still open.
+    #[serde(default, skip_serializing_if = "is_default")]
+    inconclusive: bool,
     /// Why the lane as a whole could not be measured or judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     error: Option<String>,
@@ -90,6 +93,7 @@ impl Serialize for LaneResult {
             schema: Format::RESULT.to_string(),
             lane: Cow::from(&record.lane),
             status: verdicts.status,
+            inconclusive: verdicts.is_inconclusive,
             error: verdicts.error.clone(),
             provenance: record.provenance.clone(),
             selection: Cow::Borrowed(&record.selection),
@@ -122,6 +126,7 @@ impl From<ResultFile<'_>> for LaneResult {
         };
         let verdicts = Verdicts {
             status: file.status,
+            is_inconclusive: file.inconclusive,
             error: file.error,
             slopes: file.slopes.into_owned(),
             comparisons: file.comparisons.into_owned(),

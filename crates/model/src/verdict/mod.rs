@@ -6,6 +6,6 @@ mod slope;
 mod whole;
 
 pub use gate::{ACCEPTED_COUNTS, Finding, GateResult, GateStatus, SAME_ANSWER};
-pub use ratio::{Comparison, Ratio, Verdict};
+pub use ratio::{Comparison, Part, PartRatio, Ratio, Verdict};
 pub use slope::{Growth, NetExponent, Segment, Slope};
 pub use whole::{Status, Verdicts, Warning, WarningKind};

@@ -10,6 +10,8 @@ use crate::message::Message;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdicts {
     pub status: Status,
+    /// Nothing failed, but a gate is still open, so it is not called a pass.
+    pub is_inconclusive: bool,
     /// Why the lane as a whole could not be judged.
     pub error: Option<String>,
     pub slopes: Vec<Slope>,
@@ -61,4 +63,5 @@ pub enum WarningKind {
     CounterCaveat,
     TimeOutgrowsWork,
     WhoseFigures,
+    SlowFirstCall,
 }

@@ -131,7 +131,7 @@ impl Supervisor {
     /// Starts a job without waiting for it.
     pub fn start(&mut self, job: &Job) -> Step<()> {
         self.ended = None;
-        let message = match self.last_job.as_ref() == Some(job) && !job.needs_every_peak {
+        let message = match self.last_job.as_ref() == Some(job) {
             true => ToSupervisor::Repeat,
             false => ToSupervisor::Start(self.last_job.insert(job.clone()).clone()),
         };

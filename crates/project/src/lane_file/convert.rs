@@ -72,6 +72,7 @@ pub fn rules(spec: &LaneSpec) -> Rules {
         about: spec.about.clone(),
         same_answer: spec.same_answer.unwrap_or(true),
         axes: spec.axes.clone(),
+        sizes: spec.sizes.clone(),
         variants: spec.variants.iter().map(|(name, it)| (name.clone(), variant(it))).collect(),
         counters: spec.counters.keys().cloned().collect(),
         tolerance: spec.tolerance.clone(),

@@ -39,7 +39,7 @@ pub struct LaneSpec {
     pub timeout: Option<String>,
     /// The limit for a `build`; "30min" by default.
     pub build_timeout: Option<String>,
-    /// How long each fresh worker runs its region before timing starts; "2ms" by default.
+    /// The least time that each fresh worker runs its region before timing starts; "2ms" by default.
     pub warmup: Option<String>,
     /// Rounds are added for unsettled verdicts until timing has taken this long; "10s" by default.
     pub budget: Option<String>,
@@ -59,6 +59,8 @@ pub struct LaneSpec {
     /// Named parameters, each with a list of values.
     #[serde(skip_serializing_if = "is_default")]
     pub axes: Axes,
+    /// The axes that are sizes, and so get slopes and curves; by default all that hold numbers.
+    pub sizes: Option<Vec<String>>,
     /// The ways of doing the job, in ledger order. The first is the baseline.
     pub variants: IndexMap<String, VariantSpec>,
     /// Counters that pick out some file calls or some statements.

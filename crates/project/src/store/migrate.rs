@@ -24,7 +24,8 @@ pub(super) fn result_from_1(mut result: LaneResult) -> LaneResult {
     }
     // A result with a wrong answer has no comparisons, and its tables show none.
     if !result.verdicts.comparisons.is_empty() {
-        result.verdicts.table_comparisons = comparison::for_tables(record, &result.rules);
+        result.verdicts.table_comparisons =
+            comparison::for_tables_of_version_1(record, &result.rules);
     }
     result
 }

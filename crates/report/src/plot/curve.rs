@@ -6,7 +6,7 @@ use evidence_model::grid::{Series, series};
 use evidence_model::metric::{Figure, Metric};
 use evidence_model::power_law::{MIN_SIZES, PowerLaw};
 use evidence_model::rules::TableRule;
-use evidence_model::{LaneResult, words};
+use evidence_model::{Growth, LaneResult, words};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -37,7 +37,7 @@ pub fn curves<'a>(result: &'a LaneResult, table: Option<&TableRule>) -> Vec<Curv
     let is_shown = |variant: &str| table.is_none_or(|table| table.shows_variant(variant));
     let mut curves: IndexMap<_, Curve> = IndexMap::new();
     for (metric, axis) in
-        metrics.unique_by(|it| it.name).cartesian_product(result.rules.axes.keys().collect_vec())
+        metrics.unique_by(|it| it.name).cartesian_product(result.rules.size_axes().collect_vec())
     {
         for series in series(&result.record.cells, axis, &filter)
             .into_iter()
@@ -169,10 +169,19 @@ impl Curve<'_> {
             return "too few sizes for a slope".into();
         }
         let slope = PowerLaw::through(&series.sizes, values).slope;
+        // The stored fit also knows the exponent net of fixed cost, which its class follows.
+        let stored = self.result.verdicts.slopes.iter().find(|it| {
+            (it.slope, it.axis.as_str(), it.variant.as_str())
+                == (slope, series.axis, series.variant())
+        });
+        let class = stored.map_or(Growth::of(slope), |it| it.class);
+        let net = stored.and_then(|it| it.net.as_ref()).filter(|_| class != Growth::of(slope));
+        let net = net.map(|net| format!(", net {}", words::exponent(net.exponent)));
         format!(
-            "slope {}, {}",
+            "slope {}{}, {}",
             words::exponent(slope),
-            words::name_of(&evidence_model::Growth::of(slope))
+            net.unwrap_or_default(),
+            words::name_of(&class)
         )
     }
 }

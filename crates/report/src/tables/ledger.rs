@@ -50,7 +50,7 @@ pub(super) fn build(result: &LaneResult, rule: &TableRule) -> Option<TextTable> 
     if shows(Contrast::Change) && steps().next().is_some() {
         table.notes.push("Change is in time against the variant above, from paired runs.".into());
     }
-    if shows(Contrast::Verdict) && steps().any(|ratio| ratio.detectable.is_some()) {
+    if shows(Contrast::Verdict) && steps().any(ratio_text::shows_detectable) {
         table.notes.push("± is about the smallest change that these runs could have shown.".into());
     }
     table.notes.extend(note_on_p95(&columns, rows.iter().map(|row| row.cell)));

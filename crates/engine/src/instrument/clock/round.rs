@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use evidence_harness::protocol::StageTimes;
-use evidence_model::quantile::median;
 use evidence_model::{Message, Run};
 use evidence_process::Step;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::pace::{self, Pace, Probe};
+use super::pace::{self, Pace};
+use super::probe::probe;
 use super::turns::Turns;
 use crate::answer::Answer;
 use crate::running::{RunningCell, inputs_changed};
@@ -23,7 +23,10 @@ pub(crate) struct TimingState {
     /// or where they are unstable and so prove nothing.
     pub answers: Vec<Answer>,
     pub inputs: usize,
+    /// The lane's `warmup`.
     pub warm_up: Duration,
+    /// How long its latest run took, from start to finish.
+    pub cost: Duration,
     /// The total time and the stage times of each sample that had stages.
     pub staged: Vec<(u64, StageTimes)>,
     /// How a timed sample's answer differed from the counted one.
@@ -36,17 +39,29 @@ pub(crate) struct Participant<'a> {
     pub state: &'a mut TimingState,
 }
 
+/// One visit to a point. A point is left out of the rounds in which it has nothing open.
+#[derive(Clone, Copy)]
+pub(crate) struct Visit {
+    pub round: usize,
+    /// How many visits this point has had before.
+    pub number: usize,
+    /// Its runs are this many times their usual length.
+    pub stretch: usize,
+}
+
 /// A run whose samples are still being taken.
 struct OpenRun {
     cell: RunningCell,
     start_up: Duration,
+    /// The time that it has taken so far, without that of the other cells' turns.
+    cost: Duration,
     run: Run,
     processor_ns: Vec<[u64; 2]>,
 }
 
 /// Each participant's run, or its fault. An absent participant keeps its place in the turns.
 pub(crate) fn round(
-    round: usize,
+    visit: Visit,
     participants: &mut [Option<Participant>],
     turns: &mut Turns,
     random: &mut ChaCha8Rng,
@@ -56,23 +71,28 @@ pub(crate) fn round(
     let mut order: Vec<usize> = (0..participants.len()).collect();
     order.shuffle(random);
     for &index in &order {
-        running[index] =
-            participants[index].as_ref().map(|participant| OpenRun::start(participant, round));
+        running[index] = participants[index]
+            .as_ref()
+            .map(|participant| OpenRun::start(participant, visit.round));
     }
     set_paces(participants, &mut running, blocks);
     for block in 0..blocks {
         // A slow cell runs in only one block of each round. To give it every position, the order
         // is reshuffled only once in `blocks` rounds.
-        for index in turns.next(round.is_multiple_of(blocks), random) {
+        for index in turns.next(visit.number.is_multiple_of(blocks), random) {
             if let (Some(participant), Some(Ok(one))) =
                 (&mut participants[index], &mut running[index])
-                && let Err(fault) = one.take_turn(participant.state, block, blocks)
+                && let Err(fault) = one.take_turn(participant.state, visit, block, blocks)
             {
                 running[index] = Some(Err(fault));
             }
         }
     }
-    running.into_iter().map(|one| one.map(|one| one?.finish())).collect()
+    let finish = |(one, participant): (Option<Step<OpenRun>>, &mut Option<Participant>)| {
+        let state = &mut participant.as_mut()?.state;
+        Some(one?.and_then(|one| one.finish(state)))
+    };
+    running.into_iter().zip(participants).map(finish).collect()
 }
 
 fn set_paces(
@@ -85,7 +105,10 @@ fn set_paces(
         if let (Some(Participant { state, .. }), Some(Ok(one))) = (participant, &mut *slot)
             && state.pace.is_none()
         {
-            match one.probe() {
+            let probed = one
+                .first_call()
+                .and_then(|first| probe(&mut one.cell, first, one.start_up, state.warm_up));
+            match probed {
                 Ok(probe) => {
                     states.push(state);
                     probes.push(probe);
@@ -107,51 +130,57 @@ impl OpenRun {
             return Err(inputs_changed());
         }
         let run = Run { round, ..Run::default() };
-        Ok(Self { cell, start_up: began.elapsed(), run, processor_ns: Vec::new() })
-    }
-
-    /// Finds out roughly how long one operation takes. These samples are thrown away.
-    fn probe(&mut self) -> Step<Probe> {
-        let mut typical = |samples: usize, expected: Duration| -> Step<Duration> {
-            let inputs: Vec<usize> =
-                (0..samples).map(|sample| sample % self.cell.inputs()).collect();
-            let timed =
-                self.cell.time(Block { inputs: &inputs, batch: 1, prove: false, expected })?;
-            let times: Vec<f64> = timed.iter().map(|sample| sample.ns as f64).collect();
-            Ok(Duration::from_nanos(median(&times) as u64))
-        };
-        // The first sample is cold, so look again while that is cheap.
-        let mut operation = typical(1, Duration::ZERO)?;
-        for (samples, below) in [(3, Duration::from_millis(5)), (32, Duration::from_micros(100))] {
-            if operation < below {
-                operation = typical(samples, operation)?;
-            }
-        }
-        let (inputs, can_batch) = (self.cell.inputs(), self.cell.can_batch());
-        Ok(Probe {
-            operation_ns: operation.as_nanos() as f64,
-            inputs,
-            can_batch,
-            start_up: self.start_up,
+        Ok(Self {
+            cell,
+            start_up: began.elapsed(),
+            cost: began.elapsed(),
+            run,
+            processor_ns: Vec::new(),
         })
     }
 
-    fn take_turn(&mut self, state: &mut TimingState, block: usize, blocks: usize) -> Step<()> {
+    /// Times the process's very first call by itself. It is not one of the samples.
+    fn first_call(&mut self) -> Step<Duration> {
+        let block = Block { inputs: &[0], batch: 1, prove: false, expected: Duration::ZERO };
+        let ns = self.cell.time(block)?.iter().map(|sample| sample.ns).sum();
+        self.run.first_call_ns = self.cell.is_stateful().then_some(ns);
+        Ok(Duration::from_nanos(ns))
+    }
+
+    fn take_turn(
+        &mut self,
+        state: &mut TimingState,
+        visit: Visit,
+        block: usize,
+        blocks: usize,
+    ) -> Step<()> {
         let Some(pace) = state.pace else { return Ok(()) };
-        let (taken, share) = (self.run.inputs.len(), pace.share(block, blocks, self.run.round));
+        let in_run = pace.samples(state.inputs, visit.stretch);
+        let (taken, share) =
+            (self.run.inputs.len(), pace::share(in_run, block, blocks, visit.number));
         if share == 0 {
             return Ok(());
         }
+        let began = Instant::now();
         let is_fresh = taken == 0 && self.cell.is_stateful();
+        if is_fresh && self.run.first_call_ns.is_none() {
+            self.first_call()?;
+        }
         // The previous block belonged to another cell, so this one starts with cold caches and
-        // discards one sample. A slow cell skips that in the first round, where it was just probed.
-        let for_cache = usize::from(self.run.round > 0 || pace.sample < pace::SLOW);
-        let discarded = for_cache + if is_fresh { pace.warm_up(state.warm_up) } else { 0 };
-        // Each round starts at another input, so that each proves another answer.
-        let first = self.run.round + taken + discarded * (state.inputs - 1);
+        // discards one sample. For a slow cell, a first call or a probe has just served for that.
+        let was_just_run = taken == 0 && (is_fresh || visit.number == 0);
+        let is_slow = pace.sample >= pace::SLOW;
+        let mut discarded = usize::from(!(is_slow && was_just_run));
+        if is_fresh {
+            // The warm-up varies a little, so that a slow call which comes at a fixed interval does
+            // not fall on a discarded sample in every run.
+            discarded += pace.warm_up + if is_slow { 0 } else { visit.number % 3 };
+        }
+        // Each visit starts at another input, so that each proves another answer.
+        let first = visit.number + taken + discarded * (state.inputs - 1);
         let inputs: Vec<usize> =
             (first..first + discarded + share).map(|at| at % state.inputs).collect();
-        let prove = taken + share == pace.samples;
+        let prove = taken + share == in_run;
         let samples = self.cell.time(Block {
             inputs: &inputs,
             batch: pace.batch,
@@ -161,6 +190,7 @@ impl OpenRun {
         for (sample, &input) in samples.into_iter().zip(&inputs).skip(discarded) {
             self.keep(sample, input, pace.batch, state);
         }
+        self.cost += began.elapsed();
         Ok(())
     }
 
@@ -182,12 +212,15 @@ impl OpenRun {
         }
     }
 
-    fn finish(self) -> Step<Run> {
+    fn finish(self, state: &mut TimingState) -> Step<Run> {
+        let began = Instant::now();
         let mean = |part: usize| {
             let total: u64 = self.processor_ns.iter().map(|both| both[part]).sum();
             total.checked_div(self.processor_ns.len() as u64)
         };
         let (user_ns, system_ns) = (mean(0), mean(1));
-        Ok(Run { peak_rss_bytes: self.cell.finish()?, user_ns, system_ns, ..self.run })
+        let peak_rss_bytes = self.cell.finish()?;
+        state.cost = self.cost + began.elapsed();
+        Ok(Run { peak_rss_bytes, user_ns, system_ns, ..self.run })
     }
 }
