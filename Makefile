@@ -11,6 +11,7 @@ BENCH_RUNS ?= 5
 BENCH_TOOL ?= stub
 BENCH_MAX_MS ?= 10
 TRIALS ?= 100
+PEER_TRIALS ?= 30
 
 .PHONY: run build test lint check evidence evidence-peers evidence-self calibrate bench-startup \
 	install-check schemas
@@ -59,10 +60,13 @@ evidence-self: build
 	cd benches/self && ../../$(EVIDENCE) run --save release
 	$(EVIDENCE) docs $(DOCUMENTS)
 
-## Real trials of the verdicts beside hyperfine and criterion. Needs hyperfine.
+## Real trials of the verdicts beside hyperfine and criterion. Needs hyperfine, Node and a JDK.
+## The log is named after the binary, so an interrupted calibration resumes until that changes.
 calibrate: build
 	cargo build --release --manifest-path benches/calibration/Cargo.toml --target-dir target/other
-	python3 benches/calibration/calibrate.py $(EVIDENCE) target/other/release/calibration $(TRIALS)
+	python3 -B benches/calibration/calibrate.py $(EVIDENCE) target/other/release/calibration \
+		target/calibration-$$(cksum < $(EVIDENCE) | cut -d' ' -f1).jsonl \
+		--trials $(TRIALS) --peer-trials $(PEER_TRIALS)
 
 ## Hold an ordinary start-up to a time budget.
 bench-startup: build

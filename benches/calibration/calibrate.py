@@ -1,61 +1,35 @@
 """Real trials of evidence's verdicts beside hyperfine's and criterion's, quiet and under load.
 
-Usage: calibrate.py EVIDENCE SUBJECT [TRIALS [PEER_TRIALS]]. It prints a markdown table.
+It prints a markdown table. A full calibration takes hours, so each trial is appended to a log, and
+a second start with the same log goes on where the first one stopped.
 """
 
+import argparse
+import itertools
 import json
 import multiprocessing
 import os
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-EVIDENCE, SUBJECT = (str(Path(path).resolve()) for path in sys.argv[1:3])
-TRIALS, PEER_TRIALS = (int(n) for n in (sys.argv[3:] + ["100", "10"][len(sys.argv) - 3 :]))
-Judge = Callable[[int, int, int], str]
+from rows import Row, all_rows
 
-
-def run(*words: object, **env: object) -> str:
-    variables = {**os.environ, **{name: str(value) for name, value in env.items()}}
-    command = [str(word) for word in words]
-    return subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
+BUSY_PROCESSES = {"quiet": 0, "loaded": 2}
 
 
-def verdict(*words: object) -> str:
-    return str(json.loads(run(EVIDENCE, *words, "--json"))["comparisons"][0]["verdict"])
-
-
-def evidence_command(old: int, new: int, seed: int) -> str:
-    return verdict("time", f"{SUBJECT} {old}", f"{SUBJECT} {new}", "--seed", seed)
-
-
-def evidence_region(old: int, new: int, seed: int) -> str:
-    lane = Path("lanes/spin/lane.toml")
-    lane.parent.mkdir(parents=True, exist_ok=True)
-    variant = "[variants.{}]\nworker = [{}]\nenv.TURNS = '{}'\n"
-    sides = {"old": old, "new": new}.items()
-    lane.write_text("".join(variant.format(name, json.dumps(SUBJECT), n) for name, n in sides))
-    return verdict("run", "--seed", seed)
-
-
-def hyperfine(old: int, new: int, seed: int) -> str:
-    """It gives no verdict, so its samples go through Welch's test at 5%."""
-    run("hyperfine", "-N", f"{SUBJECT} {old}", f"{SUBJECT} {new}", "--export-json", "out.json")
-    a, b = (side["times"] for side in json.loads(Path("out.json").read_text())["results"])
-    error = (statistics.variance(a) / len(a) + statistics.variance(b) / len(b)) ** 0.5
-    score = (statistics.mean(b) - statistics.mean(a)) / error
-    return "slower" if score > 1.96 else "faster" if score < -1.96 else "same"
-
-
-def criterion(old: int, new: int, seed: int) -> str:
-    *_, report = (run(SUBJECT, "--bench", TURNS=n, CRITERION_HOME="criterion") for n in (old, new))
-    return "slower" if "regressed" in report else "faster" if "improved" in report else "same"
+class Trial(NamedTuple):
+    row: str
+    machine: str
+    is_planted: bool
+    seed: int
+    verdict: str
+    seconds: float
 
 
 def hog(seed: int) -> None:
@@ -69,8 +43,9 @@ def hog(seed: int) -> None:
 
 
 @contextmanager
-def hogs(count: int) -> Iterator[None]:
-    processes = [multiprocessing.Process(target=hog, args=(n,), daemon=True) for n in range(count)]
+def hogs(count: int, seed: int) -> Iterator[None]:
+    seeds = range(seed * count, (seed + 1) * count)
+    processes = [multiprocessing.Process(target=hog, args=(n,), daemon=True) for n in seeds]
     for process in processes:
         process.start()
     yield
@@ -78,46 +53,63 @@ def hogs(count: int) -> Iterator[None]:
         process.terminate()
 
 
-def turns_per_second() -> float:
-    def seconds(turns: int) -> float:
-        start = time.perf_counter()
-        run(SUBJECT, turns)
-        return time.perf_counter() - start
-
-    return 1e8 / min(seconds(100_000_000) for _ in range(3))
+def read(log: Path) -> list[Trial]:
+    lines = log.read_text().splitlines() if log.exists() else []
+    return [Trial(*json.loads(line)) for line in lines]
 
 
-def row(name: str, judge: Judge, turns: int, trials: int) -> str:
-    cells, seconds = [], []
-    for factor, calls in ((1.0, ("slower", "faster")), (1.05, ("slower",))):
-        called = 0
-        for seed in range(trials):
+def take_trials(rows: list[Row], trials: int, peer_trials: int, log: Path) -> None:
+    """All rows advance together, so that each meets the same drift of the machine."""
+    done = {trial[:4] for trial in read(log)}
+    seeds = range(max(trials, peer_trials))
+    for seed, machine, row, planted in itertools.product(
+        seeds, BUSY_PROCESSES, rows, (False, True)
+    ):
+        key = (row.name, machine, planted, seed)
+        if key in done or seed >= (peer_trials if row.is_peer else trials):
+            continue
+        with hogs(BUSY_PROCESSES[machine], seed):
             start = time.perf_counter()
-            called += judge(turns, round(turns * factor), seed) in calls
-            seconds.append(time.perf_counter() - start)
-        cells.append(f"{called} of {trials}")
-    return f"| {name} | {' | '.join(cells)} | {statistics.median(seconds):.1f} s |"
+            trial = Trial(*key, row.trial(planted, seed), time.perf_counter() - start)
+        with log.open("a") as file:
+            print(json.dumps(trial), file=file)
+
+
+def tally(trials: list[Trial], verdicts: tuple[str, ...]) -> str:
+    called = sum(trial.verdict in verdicts for trial in trials)
+    seconds = statistics.median(trial.seconds for trial in trials)
+    return f"{called} of {len(trials)} | {seconds:.1f} s"
+
+
+def table(rows: list[Row], trials: list[Trial]) -> Iterator[str]:
+    yield "| Subject | Machine | False alarms | Time | Planted | Caught | Time |"
+    yield "| --- | --- | ---: | ---: | --- | ---: | ---: |"
+    for row, machine in itertools.product(rows, BUSY_PROCESSES):
+        identical, planted = (
+            [trial for trial in trials if trial[:3] == (row.name, machine, is_planted)]
+            for is_planted in (False, True)
+        )
+        if identical and planted:
+            alarms, caught = tally(identical, ("slower", "faster")), tally(planted, ("slower",))
+            yield f"| {row.name} | {machine} | {alarms} | {row.planted} | {caught} |"
 
 
 def main() -> None:
-    rate = turns_per_second()
-    command, region = round(rate * 10e-3), round(rate * 200e-6)
-    print(
-        "| Tool, subject, machine | Identical, called different | 5% more, called slower | Time |"
-    )
-    print("| --- | ---: | ---: | ---: |")
-    for name, judge, turns, trials in (
-        ("evidence, command", evidence_command, command, TRIALS),
-        ("evidence, region", evidence_region, region, TRIALS),
-        ("hyperfine, command", hyperfine, command, PEER_TRIALS),
-        ("criterion, region", criterion, region, PEER_TRIALS // 3),
-    ):
-        for machine, count in (("quiet", 0), ("loaded", 2)) if trials else ():
-            with hogs(count):
-                print(row(f"{name}, {machine}", judge, turns, trials), flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("evidence", "native", "log"):
+        parser.add_argument(name, type=lambda path: Path(path).resolve())
+    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--peer-trials", type=int, default=30)
+    parser.add_argument("--only", nargs="+", default=[""], help="words in the names of the rows")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        rows = all_rows(options.evidence, options.native)
+        chosen = [row for row in rows if any(word in row.name for word in options.only)]
+        with suppress(KeyboardInterrupt):
+            take_trials(chosen, options.trials, options.peer_trials, options.log)
+    print(*table(rows, read(options.log)), sep="\n")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        main()
+    main()

@@ -10,7 +10,7 @@ fn spin(turns: u64) {
 }
 
 fn turns() -> u64 {
-    std::env::var("TURNS").ok().and_then(|turns| turns.parse().ok()).expect("TURNS is a number")
+    std::env::var("WORK").ok().and_then(|turns| turns.parse().ok()).expect("WORK is a number")
 }
 
 struct Spin;
