@@ -201,6 +201,10 @@ const PATIENCE = 1000;
 const TIDYING_TIME = 5;
 /** The kinds of async resource that stand for one operation, unlike a socket that stays open. */
 const REQUESTS = /^(FSREQ|GET\w+REQWRAP|QUERYWRAP|\w+CONNECTWRAP|PROCESSWRAP|ZLIB|\w+REQUEST$)/;
+/** The kinds whose only callback says that a file has closed or a thread has exited. */
+const ENDINGS = new Set(["FILEHANDLECLOSEREQ", "WORKER"]);
+/** The requests that Node does not list as active ones, so that they must be followed here. */
+const JOBS = /^(QUERYWRAP|PROCESSWRAP|ZLIB|\w+REQUEST)$/;
 const CALLBACKS = new Set(["PROMISE", "Timeout", "Immediate", "TickObject", "Microtask"]);
 const [ORIGIN, SETTLED] = [Symbol("origin"), Symbol("settled")];
 
@@ -210,6 +214,7 @@ const [ORIGIN, SETTLED] = [Symbol("origin"), Symbol("settled")];
  * @property {boolean} isOpen
  * @property {boolean} isAsync
  * @property {boolean} [hasTimers]
+ * @property {boolean} [hasBlocked] Whether it waited for a thread with `Atomics.wait`.
  * @property {number} unsettled How many of its promises are pending.
  * @property {number} allowance The CPU time left for tidying up, in milliseconds.
  */
@@ -221,11 +226,43 @@ const [ORIGIN, SETTLED] = [Symbol("origin"), Symbol("settled")];
  * @property {number} [delay] A timer's.
  * @property {string} [source] A timer's code, if the region left it pending.
  * @property {boolean} [hasFired]
+ * @property {boolean} [isTidying] Whether it only releases something whose work is done.
  */
 
 function cpuTime() {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
+}
+
+/** Whether the request being made closes a file. All have one kind, so only the stack tells. */
+function isClosingFile() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.prepareStackTrace = (_, frames) => frames;
+  Error.stackTraceLimit = 8;
+  const frames = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  const caller = frames.find((it) => /^node:(internal\/)?fs\b/.test(it.getFileName() ?? ""));
+  return caller?.getFunctionName() === "close";
+}
+
+/**
+ * The stream or child process that a native handle works for.
+ * @param {any} handle
+ */
+function ownerOf(handle) {
+  const key = Object.getOwnPropertySymbols(handle).find((it) => it.description === "owner_symbol");
+  return key && handle[key];
+}
+
+/** @param {any} job A worker thread, or a resource of one of the kinds in `JOBS`. */
+function isRunning(job) {
+  const { kind, hasFired } = job[ORIGIN];
+  if (kind === "WORKER") return job.threadId !== -1;
+  // One handle serves a whole stream, and holds a buffer while it works on one.
+  if (kind === "ZLIB") return Boolean(job.buffer) && !ownerOf(job)?.destroyed;
+  if (kind === "PROCESSWRAP") return !hasFired && Boolean(job.pid);
+  // A synchronous call makes a request too, but gives it no callback.
+  return !hasFired && Boolean(job.ondone ?? job.oncomplete);
 }
 
 /**
@@ -241,6 +278,9 @@ class Leftovers {
   /** @type {Set<any>} */
   #timers = new Set();
   #pruneAt = 64;
+  /** @type {Set<any>} Thread-pool jobs, DNS queries, child processes and worker threads. */
+  #jobs = new Set();
+  #pruneJobsAt = 64;
   /** @type {Set<string | undefined>} The code of timers that a later hook cleared. */
   #timeouts = new Set();
   /** @type {{region: Region, cpu: number, wall: bigint} | undefined} */
@@ -257,6 +297,14 @@ class Leftovers {
       before: () => this.#beforeCallback(),
       after: () => this.#afterCallback(),
     }).enable();
+    process.on("worker", (thread) => this.#onThread(thread));
+    Atomics.wait = new Proxy(Atomics.wait, {
+      apply: (wait, self, values) => {
+        const region = this.#entered ?? this.#running()?.region;
+        if (region) region.hasBlocked = true;
+        return Reflect.apply(wait, self, values);
+      },
+    });
   }
 
   /** @returns {Origin | undefined} */
@@ -275,13 +323,81 @@ class Leftovers {
    */
   #onCreated(kind, resource) {
     const region = this.#entered ?? this.#running()?.region;
-    if (!region || !(CALLBACKS.has(kind) || REQUESTS.test(kind))) return;
+    if (!region || !(CALLBACKS.has(kind) || ENDINGS.has(kind) || REQUESTS.test(kind))) return;
     resource[ORIGIN] = { region, kind, delay: resource._idleTimeout };
     if (kind === "PROMISE") region.unsettled++;
+    else if (ENDINGS.has(kind)) resource[ORIGIN].isTidying = true;
+    else if (kind === "FSREQCALLBACK") resource[ORIGIN].isTidying = isClosingFile();
+    else if (JOBS.test(kind)) this.#follow(resource);
     if (kind !== "Timeout") return;
     region.hasTimers = true;
     if (this.#timers.add(resource).size > this.#pruneAt) {
       this.#pruneAt = 2 * this.#pendingTimers().length + 64;
+    }
+  }
+
+  /** @param {object} job */
+  #follow(job) {
+    // Pruning comes first, because a new job does not look busy until Node has set it up.
+    if (this.#jobs.size > this.#pruneJobsAt) {
+      this.#pruneJobsAt = 2 * this.#runningJobs().length + 64;
+    }
+    this.#jobs.add(job);
+  }
+
+  /** Forgets the jobs that are over. */
+  #runningJobs() {
+    for (const job of this.#jobs) if (!isRunning(job)) this.#jobs.delete(job);
+    return [...this.#jobs];
+  }
+
+  /**
+   * A thread exits a little after it has handed over its result, so a late exit alone proves
+   * nothing. A region that ended before it heard from the thread cannot have waited for it.
+   * @param {import("node:worker_threads").Worker} thread
+   */
+  #onThread(thread) {
+    const region = this.#running()?.region;
+    if (!region || region.hasBlocked) return;
+    const origin = { region, kind: "WORKER" };
+    this.#follow(Object.assign(thread, { [ORIGIN]: origin }));
+    let [wasHeard, isOnline] = [false, false];
+    // A listener for messages would keep the thread's port open, so `emit` is watched instead.
+    thread.emit = new Proxy(thread.emit, {
+      apply: (emit, self, values) => {
+        const [event, code] = values;
+        isOnline ||= event === "online";
+        wasHeard ||= region.isOpen && (event === "online" || event === "message");
+        if (wasHeard || region.hasBlocked) this.#jobs.delete(thread);
+        // A thread that is terminated once it is online exits with 1.
+        else if (event === "exit" && code === 0 && isOnline && !region.isWarmUp) {
+          this.#blame("a worker thread");
+        }
+        return Reflect.apply(emit, self, values);
+      },
+    });
+  }
+
+  /** @param {Region} region One that has just ended. */
+  #reviewJobs(region) {
+    for (const job of this.#runningJobs()) {
+      const origin = job[ORIGIN];
+      if (origin.region !== region) continue;
+      // A process whose output was read to the end has only to exit.
+      if (origin.kind === "PROCESSWRAP") origin.isTidying = ownerOf(job)?.stdout?.readableEnded;
+      // A job in the thread pool is sure to run, however long after the last region that is.
+      const isInPool = job.ondone || (origin.kind === "ZLIB" && !origin.hasFired);
+      if (isInPool && !region.isWarmUp) this.#blame(`a job in the thread pool (${origin.kind})`);
+    }
+  }
+
+  /** A process or a thread may live on as a pool's, but not if each region leaves another. */
+  #reviewSurvivors() {
+    const jobs = this.#runningJobs().filter((it) => !it[ORIGIN].isTidying && !ownerOf(it)?.killed);
+    const names = { PROCESSWRAP: "a process", WORKER: "a worker thread", QUERYWRAP: "a DNS query" };
+    for (const [kind, name] of Object.entries(names)) {
+      const origins = jobs.map((it) => it[ORIGIN]).filter((it) => it.kind === kind);
+      if (new Set(origins.map((it) => it.region)).size === this.regions.length) this.#blame(name);
     }
   }
 
@@ -309,8 +425,10 @@ class Leftovers {
       if (this.#timeouts.has(source)) return;
       const timer = /** @type {NodeJS.Timeout} */ (executionAsyncResource());
       if (source && delay < SHORT_DELAY && timer.hasRef()) this.#blame("a timer");
+    } else if (kind === "PROCESSWRAP") {
+      if (!origin.isTidying && !ownerOf(executionAsyncResource())?.killed) this.#blame("a process");
     } else if (!CALLBACKS.has(kind)) {
-      this.#blame(`input or output (${kind})`);
+      if (!origin.isTidying) this.#blame(`input or output (${kind})`);
     } else if (!region.isAsync && kind !== "TickObject" && !region.hasTimers) {
       // Timed samples of a synchronous `measure` never give these a turn.
       this.#blame(kind === "PROMISE" ? "a promise" : "a callback");
@@ -372,6 +490,7 @@ class Leftovers {
     region.isOpen = false;
     region.allowance = Math.max(TIDYING_TIME, (cpuTime() - start) / 4);
     for (const timer of this.#pendingTimers()) timer[ORIGIN].source ??= String(timer._onTimeout);
+    this.#reviewJobs(region);
     onEnd(output);
   }
 
@@ -400,10 +519,12 @@ class Leftovers {
       const isBusy =
         active.some((it) => /Req|^Connect/.test(it)) ||
         this.#pendingTimers().some(isDue) ||
+        this.#runningJobs().some((job) => this.#isLate(job[ORIGIN])) ||
         (isUnsettled && (mayGetReply || waited < SHORT_DELAY));
       if (!isBusy) return;
       await sleep(5);
     }
+    this.#reviewSurvivors();
     this.ensureNoFault();
   }
 }
@@ -418,9 +539,11 @@ function isLazy(value) {
   return Symbol.iterator in value && (isPlain || typeof value.next === "function");
 }
 
-/** @param {any} value */
-function lazyResult(value) {
-  const kind = value[Symbol.toStringTag] ?? value.constructor?.name;
+/**
+ * @param {any} value
+ * @param {string} [kind]
+ */
+function lazyResult(value, kind = value[Symbol.toStringTag] ?? value.constructor?.name) {
   return new UnfinishedWork(
     `\`measure\` returned a lazy value (${kind}), so its work is not done; read or await it ` +
       "there, and return an array",
@@ -428,13 +551,86 @@ function lazyResult(value) {
 }
 
 /**
+ * Tells when a getter of the output is running. It calls none itself, since a getter may have
+ * effects, and one that nobody reads is no part of the result.
+ */
+class Getters {
+  /** @type {{part: object, name: string} | undefined} The one that is running. */
+  running;
+  /** @type {WeakSet<object>} */
+  #parts = new WeakSet();
+  /** @type {Map<object, boolean>} Whether each prototype has or inherits a getter. */
+  #prototypes = new Map();
+  /** @type {(() => void)[]} */
+  #undo = [];
+
+  /**
+   * @param {object} part
+   * @param {PropertyDescriptorMap} fields Its own.
+   */
+  watch(part, fields) {
+    const inherits = this.#watchPrototype(Object.getPrototypeOf(part));
+    if (this.#wrap(part, fields) || inherits) this.#parts.add(part);
+  }
+
+  /**
+   * @param {object | null} prototype
+   * @returns {boolean}
+   */
+  #watchPrototype(prototype) {
+    if (prototype === null || prototype === Object.prototype) return false;
+    if (!this.#prototypes.has(prototype)) {
+      const inherits = this.#watchPrototype(Object.getPrototypeOf(prototype));
+      const fields = Object.getOwnPropertyDescriptors(prototype);
+      this.#prototypes.set(prototype, this.#wrap(prototype, fields) || inherits);
+    }
+    return Boolean(this.#prototypes.get(prototype));
+  }
+
+  /**
+   * Returns whether there was a getter to wrap.
+   * @param {object} holder
+   * @param {PropertyDescriptorMap} fields
+   */
+  #wrap(holder, fields) {
+    const [getters, before] = [this, this.#undo.length];
+    for (const name in fields) {
+      const original = fields[name].get;
+      if (!original) continue;
+      /** @this {object} */
+      const get = function () {
+        const outer = getters.running;
+        if (getters.#parts.has(this)) getters.running = { part: this, name };
+        try {
+          return original.call(this);
+        } finally {
+          getters.running = outer;
+        }
+      };
+      if (!Reflect.defineProperty(holder, name, { get })) continue;
+      this.#undo.push(() => {
+        // A getter that caches its value may have replaced itself.
+        if (Object.getOwnPropertyDescriptor(holder, name)?.get !== get) return;
+        Reflect.defineProperty(holder, name, { get: original });
+      });
+    }
+    return this.#undo.length > before;
+  }
+
+  restore() {
+    this.#undo.reverse().forEach((undo) => undo());
+  }
+}
+
+/**
  * Refuses an output that holds work which is done only when somebody reads it. Returns an iterable
  * of the lane's own class, if it holds one: only reading that shows whether it is lazy.
  * @param {unknown} output
  * @param {unknown} fixture
+ * @param {Getters} [getters] Is given the output's objects to watch.
  * @returns {unknown}
  */
-function refuseLazy(output, fixture) {
+function refuseLazy(output, fixture, getters) {
   const isObject = (/** @type {unknown} */ it) => typeof it === "object" && it !== null;
   const [seen, pending] = [new Set([fixture]), /** @type {any[]} */ ([output].filter(isObject))];
   let iterable;
@@ -446,7 +642,9 @@ function refuseLazy(output, fixture) {
     else if (types.isMap(value) || types.isSet(value)) parts = [...value.values()].filter(isObject);
     else if (isLazy(value)) throw lazyResult(value);
     else {
-      const fields = Object.values(Object.getOwnPropertyDescriptors(value)).map((it) => it.value);
+      const descriptors = Object.getOwnPropertyDescriptors(value);
+      const fields = Object.values(descriptors).map((it) => it.value);
+      getters?.watch(value, descriptors);
       // A class may keep promises and streams for its own use.
       const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value));
       parts = fields.filter(isPlain ? isObject : types.isGeneratorObject);
@@ -499,6 +697,10 @@ class Worker {
   leftovers = new Leftovers();
   /** @type {unknown} An iterable in the output, while `answer` runs in the counting pass. */
   iterable;
+  /** @type {Getters | undefined} The output's, while `answer` runs in the counting pass. */
+  getters;
+  /** Whether the output itself is being encoded, which runs no code but its own. */
+  isEncodingOutput = false;
   /** @type {Error | undefined} */
   refusal;
 
@@ -514,7 +716,11 @@ class Worker {
   /** @param {unknown} output */
   async answer(output) {
     if (!this.hasAnswer) return null;
-    return encode(this.lane.answer ? await this.lane.answer(this.fixture, output) : output);
+    const answer = this.lane.answer ? await this.lane.answer(this.fixture, output) : output;
+    this.isEncodingOutput = answer === output;
+    const encoded = encode(answer);
+    this.isEncodingOutput = false;
+    return encoded;
   }
 
   /** @param {Omit<Case, "recorder" | "watch"> & {no_answer?: boolean}} fields */
@@ -550,11 +756,14 @@ class Worker {
         [recorder.counting, output] = [false, result];
         engine.send("end");
         engine.receive();
-        this.iterable = refuseLazy(output, fixture);
+        // The warm-up may fill a cache through a getter, since its counts are discarded.
+        if (this.leftovers.regions.length > 1) this.getters = new Getters();
+        this.iterable = refuseLazy(output, fixture, this.getters);
       },
     );
     const answer = await this.answer(output);
-    this.iterable = undefined;
+    this.getters?.restore();
+    this.iterable = this.getters = undefined;
     if (this.refusal) throw this.refusal;
     this.leftovers.ensureNoFault();
     engine.send("counted", { counters: recorder.counters, answer });
@@ -565,7 +774,23 @@ class Worker {
     this.leftovers.onAdd(counter);
     if (this.iterable && new Error().stack?.includes("[Symbol.iterator]")) {
       this.refusal = lazyResult(this.iterable);
+    } else if (this.getters?.running) {
+      const { part, name } = this.getters.running;
+      if (!this.isInFixture(part)) this.refusal ??= lazyResult(part, `the getter \`${name}\``);
+    } else if (this.getters && this.isEncodingOutput) {
+      // The getters of a frozen object or a proxy cannot be wrapped.
+      this.refusal ??= lazyResult(null, "a getter");
     }
+  }
+
+  /**
+   * A store that `setup` made is not the region's result, even if `measure` returns it. Reading it
+   * is how `answer` checks a write.
+   * @param {object} value
+   */
+  isInFixture(value) {
+    const fields = Object.getOwnPropertyDescriptors(this.fixture ?? {});
+    return Object.values(fields).some((it) => it.value === value);
   }
 
   /** @param {{inputs: number[], batch: number, prove: boolean}} request */

@@ -196,6 +196,10 @@ _QUERIES = {"sqlalchemy.Query", "polars.LazyFrame", "dask.DaskMethodsMixin", "dj
 _READING_METHODS = {"__iter__", "__next__", "__aiter__", "__anext__", "__len__", "__getitem__"}
 # Bounds the search through objects' attributes, which can lead to the whole program.
 _MOST_OBJECTS = 10_000
+# Which argument of each method is the object whose attribute it loads.
+_LOADING_METHODS = {"__get__": 1, "__getattr__": 0, "__getattribute__": 0}
+_READING_VERBS = {"SELECT", "WITH", "BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE"}
+_WRITING_WORDS = {"INSERT", "UPDATE", "DELETE", "MERGE", "INTO"}
 
 
 @cache
@@ -233,11 +237,40 @@ def _has_rows_left(cursor: Any) -> bool:
     return False
 
 
+def _only_read(statements: Message | None) -> bool:
+    """Whether a region is known to have written nothing. A statement with no text may have."""
+    if statements is None or sum(statements["labels"].values()) != statements["total"]:
+        return False
+    for text in statements["labels"]:
+        words = text.upper().replace("(", " ").replace(")", " ").split()
+        if not words or words[0] not in _READING_VERBS or _WRITING_WORDS.intersection(words):
+            return False
+    return True
+
+
+def _loading_from(frame: FrameType) -> object:
+    """The object whose attribute this frame loads, or None."""
+    code = frame.f_code
+    position = _LOADING_METHODS.get(code.co_name, 0)
+    if position >= code.co_argcount:
+        return None
+    target = frame.f_locals.get(code.co_varnames[position])
+    if code.co_name in _LOADING_METHODS:
+        return target
+    # A property's own `__get__` is native and has no frame, so its function is looked for.
+    fields = (it for base in type(target).__mro__ for it in vars(base).values())
+    functions = (it.fget for it in fields if issubclass(type(it), property))
+    return target if any(getattr(it, "__code__", None) is code for it in functions) else None
+
+
 class _Output:
     """Looks in what `measure` returned for work that is done only when somebody reads it."""
 
     def __init__(self, output: object, fixture: object) -> None:
         self.objects: dict[int, object] = {}
+        # Dataclasses are kept apart, because the search for held values skips their private fields.
+        self.records: dict[int, object] = {}
+        self.fixture = fixture
         seen, pending = {id(fixture)}, [iter([output])]
         while pending:
             for value in pending[-1]:
@@ -266,10 +299,13 @@ class _Output:
         if kind is SimpleNamespace:
             return list(vars(value).values())
         if hasattr(kind, "__dataclass_fields__"):
+            if len(self.records) < _MOST_OBJECTS:
+                self.records[id(value)] = value
             return [getattr(value, it, None) for it in kind.__dataclass_fields__ if it[0] != "_"]
         if len(self.objects) < _MOST_OBJECTS:
             self.objects[id(value)] = value
-        return ()
+        # An evaluated QuerySet stands for its rows.
+        return (value._result_cache or ()) if hasattr(kind, "_fetch_all") else ()
 
     def held_lazily(self, fixture: object) -> Iterator[object]:
         seen, pending = {id(fixture), *self.objects}, deque(self.objects.values())
@@ -304,6 +340,22 @@ class _Output:
                 return frame.f_locals["self"]
             frame = frame.f_back
         return None
+
+    def being_loaded(self) -> object:
+        """The part of the output whose attribute the calling code is loading, or None."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None:
+            target = _loading_from(frame)
+            is_part = id(target) in self.objects or id(target) in self.records
+            if is_part and not self.is_in_fixture(target):
+                return target
+            frame = frame.f_back
+        return None
+
+    def is_in_fixture(self, value: object) -> bool:
+        """A store that `setup` made is not the region's result, even if `measure` returns it."""
+        fields = gc.get_referents(self.fixture, getattr(self.fixture, "__dict__", None))
+        return any(it is value for it in fields)
 
     @staticmethod
     def refusal(value: object) -> _UnfinishedWork:
@@ -559,6 +611,9 @@ class _Worker:
         # What `answer` is being given, in the counting pass.
         self.output: _Output | None = None
         self.lazy_part: object = None
+        # After a write, `answer` may load an attribute in order to check that write.
+        self.refuses_loads = False
+        self.loaded_part: object = None
 
     def send(self, reply: str, **fields: object) -> None:
         self.replies.write(json.dumps({"reply": reply, **fields}).encode() + b"\n")
@@ -603,6 +658,9 @@ class _Worker:
         self.leftovers.on_add(counter)
         if self.output is not None and self.output.objects and self.lazy_part is None:
             self.lazy_part = self.output.being_read()
+        if self.output and self.refuses_loads and counter == STATEMENTS:
+            if self.loaded_part is None:
+                self.loaded_part = self.output.being_loaded()
 
     def count(self, item: object) -> None:
         recorder, leftovers = self.recorder, self.leftovers
@@ -621,11 +679,19 @@ class _Worker:
         self.send("end")
         self.requests.readline()
         leftovers.review_region()
+        # The warm-up's counts are discarded, so its loads may fill a cache.
+        self.refuses_loads = leftovers.region > 1 and _only_read(recorder._counters.get(STATEMENTS))
         self.output = _Output(output, self.fixture)
         with leftovers.running_as(_OTHER_HOOK):
             answer = self.answer(output)
         if self.lazy_part is not None:
             raise self.output.refusal(self.lazy_part)
+        if self.loaded_part is not None:
+            raise _UnfinishedWork(
+                f"`measure` returned a lazy value ({type(self.loaded_part).__name__}): `answer` "
+                "read an attribute of it that ran SQL, which is then neither counted nor timed; "
+                "read that attribute in `measure`"
+            )
         self.output.ensure_unread()
         self.output = None
         leftovers.ensure_no_fault()

@@ -54,6 +54,25 @@ class Page:
         self.rows = enumerate(n for n in range(3))
 
 
+class Row:
+    @property
+    def owner(self) -> object:
+        return db.execute("SELECT 1").fetchone()
+
+
+class Proxy:
+    def __getattr__(self, name: str) -> object:
+        if name != "owner":
+            raise AttributeError(name)
+        return db.execute("SELECT 1").fetchone()
+
+
+class LoadedRow:
+    @property
+    def owner(self) -> object:
+        return 1
+
+
 async def start(coroutine: Any) -> None:
     kept["task"] = asyncio.ensure_future(coroutine)
 
@@ -97,6 +116,8 @@ REGIONS: dict[str, Callable[[], object]] = {
     "bad_cursor": lambda: db.execute("SELECT 1 UNION SELECT 2"),
     "bad_iterable": Report,
     "bad_attribute": Page,
+    "bad_property": lambda: [Row() for _ in rows()],
+    "bad_getattr": lambda: [Proxy()],
     "bad_task": lambda: start(async_work()),
     "bad_slow_task": lambda: start(asyncio.sleep(600)),
     "bad_timer": defer,
@@ -106,6 +127,8 @@ REGIONS: dict[str, Callable[[], object]] = {
     "bad_process": lambda: bool(subprocess.Popen(["sleep", "0.5"])),
     "views": lambda: (range(3), {1: 2}.items(), list(rows())),
     "write": write,
+    "checked_write": lambda: [Row()] if write() else [],
+    "reference": lambda: [LoadedRow() for _ in rows()],
     "gather": gather,
     "keep_alive": keep_alive,
     "pool": lambda: list(pool.map(lambda _: work(), range(2))),
@@ -126,6 +149,9 @@ def setup(case: Case) -> Callable[[], object]:
 def answer(_: object, output: Any) -> object:
     if isinstance(output, (Report, Page)):
         return [*output] if isinstance(output, Report) else [*output.rows]
+    if isinstance(output, list) and isinstance(output[0], (Row, Proxy, LoadedRow)):
+        # The new row stands for a reference value, which is not the output's work.
+        return [row.owner for row in [*output, Row()]]
     return db.execute("SELECT count(*) FROM items").fetchone()
 
 

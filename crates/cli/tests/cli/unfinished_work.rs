@@ -76,6 +76,57 @@ fn node_regions_that_finish_their_work_pass() {
 }
 
 #[test]
+fn node_jobs_outside_the_event_loop_must_be_waited_for() {
+    if available("node") {
+        let variants =
+            "bad_scrypt bad_pbkdf2 bad_gzip bad_dns bad_process bad_slow_process bad_thread";
+        each_is_refused("answer = false", "node w.mjs", variants, "returned without waiting");
+        all_pass("node w.mjs", "pool sync_pool dns process process_output killed_process");
+        all_pass("node w.mjs", "thread stopped_thread");
+    }
+}
+
+#[test]
+fn node_regions_may_leave_a_file_closing_but_not_being_read_or_written() {
+    if available("node") {
+        let variants = "bad_read bad_read_stream bad_write_stream bad_after_close";
+        each_is_refused("answer = false", "node w.mjs", variants, "returned without waiting");
+        all_pass("node w.mjs", "lines handle_lines read_stream write_stream close");
+    }
+}
+
+#[test]
+fn node_getters_that_do_counted_work_are_refused() {
+    if available("node") {
+        let variants = "bad_getter bad_class_getter bad_frozen_getter";
+        each_is_refused("", "node w.mjs", variants, "returned a lazy value");
+        all_pass("node w.mjs", "getter unread_getter");
+    }
+}
+
+#[test]
+fn python_attributes_that_run_statements_are_refused_unless_the_region_wrote() {
+    if available("python3") {
+        each_is_refused("", "python3 w.py", "bad_property bad_getattr", "read an attribute");
+        all_pass("python3 w.py", "checked_write reference");
+    }
+}
+
+#[test]
+fn a_django_relation_must_not_be_loaded_by_the_answer() {
+    if python_module("django") {
+        let sandbox = crate::examples::example("django");
+        let worker = "lanes/list_orders/worker.py";
+        let answer = "serve(answer=lambda _, rows: [it.customer.name for it in rows], ";
+        sandbox.edit(worker, "serve(", answer);
+        sandbox.edit(worker, "return list_orders\n", "return lambda: list(Order.objects.all())\n");
+        sandbox.run("check").exits(3).says("a lazy value (Order)");
+        sandbox.edit(worker, "objects.all()", "objects.select_related('customer')");
+        sandbox.run("check --accept").exits(0);
+    }
+}
+
+#[test]
 fn a_django_query_set_must_be_evaluated() {
     if python_module("django") {
         let sandbox = crate::examples::example("django");
