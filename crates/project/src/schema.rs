@@ -1,6 +1,8 @@
 //! The JSON Schemas of the files that users keep, generated from their types.
 
 use evidence_model::{Accepted, LaneDiff, LaneResult};
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
 use schemars::{JsonSchema, schema_for};
 use serde_json::Value;
 
@@ -33,10 +35,21 @@ impl Validator {
             return Ok(());
         }
         self.0.validate(document).map_err(|why| {
+            let why = innermost(&why);
             let place = why.instance_path().to_string();
             let short = why.instance().to_string().len() < 80;
             let what = if short { why.to_string() } else { why.masked().to_string() };
             if place.is_empty() { what } else { format!("at {place}: {what}") }
         })
     }
+}
+
+/// An optional field is "any of" its type and null. That it is neither says nothing, so this finds
+/// the fault that lies deepest in the document.
+fn innermost<'a>(error: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
+    let ValidationErrorKind::AnyOf { context } = error.kind() else { return error };
+    let depth = |it: &&ValidationError| it.instance_path().as_str().len();
+    let deeper =
+        context.iter().flatten().map(|it| innermost(it)).filter(|it| depth(it) > depth(&error));
+    deeper.max_by_key(depth).unwrap_or(error)
 }

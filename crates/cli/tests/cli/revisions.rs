@@ -182,6 +182,8 @@ fn a_saved_comparison_holds_both_records_and_renders_without_measuring() {
     compare(&sandbox, "base --save change").exits(3).says("was not saved");
     sandbox.run("run --save change").exits(2).says("another kind of file");
     assert_eq!(sandbox.read(path), good);
+    sandbox.write("broken.json", good.replace("\"round\": 0", "\"round\": \"first\""));
+    sandbox.run("validate broken.json").exits(1).says("/runs/0/round");
     sandbox.edit(path, "\"fail\"", "\"pass\"");
     sandbox.run(&format!("validate {path}")).exits(1).says("its status hides");
 }
