@@ -90,6 +90,16 @@ fn probes_warm_up_and_the_first_sample_of_each_block_are_never_recorded() {
 }
 
 #[test]
+fn a_long_warm_up_is_split_so_that_the_worker_need_not_hold_all_its_samples() {
+    let script = r#"nanoseconds() { echo $((100000 + sample / 2000)); }
+        on_time() { set -- $block_inputs; echo $# >> log; }"#;
+    let sandbox = Sandbox::scripted("warmup = '200ms'", script);
+    let cell = &cells(&sandbox, "--runs 2 --variant a")[0];
+    assert_eq!(cell["runs"][1]["samples_ns"], json!(vec![100_001; 64]));
+    assert_eq!(log(&sandbox).iter().map(|it| it.parse::<usize>().unwrap()).max(), Some(512 + 64));
+}
+
+#[test]
 fn short_operations_share_a_batch_and_are_recorded_per_operation() {
     let script = "nanoseconds() {
         case $variant in a) ns=200 ;; b) ns=1000 ;; c) ns=10000 ;; esac

@@ -15,6 +15,10 @@ use crate::answer::Answer;
 use crate::running::{RunningCell, inputs_changed};
 use crate::subject::{Block, Sample};
 
+/// A worker holds a block's samples until it replies, so a long warm-up in one block would add to
+/// its peak memory.
+const MOST_DISCARDED_AT_ONCE: usize = 512;
+
 /// What the timing pass remembers about a cell between rounds.
 #[derive(Default)]
 pub(crate) struct TimingState {
@@ -181,13 +185,14 @@ impl OpenRun {
         let inputs: Vec<usize> =
             (first..first + discarded + share).map(|at| at % state.inputs).collect();
         let prove = taken + share == in_run;
-        let samples = self.cell.time(Block {
-            inputs: &inputs,
-            batch: pace.batch,
-            prove,
-            expected: pace.sample,
-        })?;
-        for (sample, &input) in samples.into_iter().zip(&inputs).skip(discarded) {
+        let block_of =
+            |inputs, prove| Block { inputs, batch: pace.batch, prove, expected: pace.sample };
+        let (early, inputs) = inputs.split_at(discarded.saturating_sub(MOST_DISCARDED_AT_ONCE));
+        for part in early.chunks(MOST_DISCARDED_AT_ONCE) {
+            self.cell.time(block_of(part, false))?;
+        }
+        let samples = self.cell.time(block_of(inputs, prove))?;
+        for (sample, &input) in samples.into_iter().zip(inputs).skip(discarded - early.len()) {
             self.keep(sample, input, pace.batch, state);
         }
         self.cost += began.elapsed();
