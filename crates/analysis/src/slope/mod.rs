@@ -8,7 +8,7 @@ use evidence_harness::spec::Filter;
 use evidence_model::grid::{Series, series};
 use evidence_model::metric::{Figure, Metric};
 use evidence_model::power_law::{MIN_SIZES, PowerLaw};
-use evidence_model::{Cell, Growth, Record, Rules, Segment, Slope, Timing};
+use evidence_model::{Cell, Growth, NetExponent, Record, Rules, Segment, Slope, Timing};
 use itertools::Itertools;
 
 use crate::interval::{Confidence, interval};
@@ -61,7 +61,7 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>, among: usize
         slope,
         ci,
         // Fixed cost flattens the plain slope, so the net exponent names the growth better.
-        class: Growth::of(net.as_ref().map_or(slope, |net| net.exponent)),
+        class: Growth::of(net.as_ref().map_or(slope, plainest_exponent)),
         segments: segments.collect(),
         net,
     })
@@ -78,6 +78,14 @@ fn positive(values: Vec<f64>) -> Vec<f64> {
     if values.contains(&0.0) { values.iter().map(|value| value + 1.0).collect() } else { values }
 }
 
+/// A net exponent of times is noisy. Where it is close to a whole number that its interval holds,
+/// such as 2.2 between 1.9 and 2.5, that number names the growth.
+fn plainest_exponent(net: &NetExponent) -> f64 {
+    let whole = net.exponent.round().max(1.0);
+    let is_held = net.ci.is_some_and(|[low, high]| (low..=high).contains(&whole));
+    if is_held && (net.exponent - whole).abs() < 0.3 { whole } else { net.exponent }
+}
+
 /// The metric at each size, for each round that visited all the sizes.
 fn complete_rounds(series: &Series, metric: Metric) -> Vec<Vec<f64>> {
     let by_round = |cell: &Cell| -> BTreeMap<usize, f64> {
@@ -86,4 +94,18 @@ fn complete_rounds(series: &Series, metric: Metric) -> Vec<Vec<f64>> {
     let cells = series.cells.iter().map(|cell| by_round(cell)).collect_vec();
     let round = |round| cells.iter().map(|runs| runs.get(round).copied()).collect::<Option<_>>();
     cells[0].keys().filter_map(round).map(positive).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_exponent_names_the_growth_only_when_it_is_near_and_not_ruled_out() {
+        let named = |exponent, ci| plainest_exponent(&NetExponent { exponent, ci });
+        assert_eq!(named(2.2, Some([1.9, 2.5])), 2.0);
+        assert_eq!(named(1.2, Some([1.1, 1.3])), 1.2);
+        assert_eq!(named(1.5, Some([0.8, 2.2])), 1.5);
+        assert_eq!(named(1.2, None), 1.2);
+    }
 }
