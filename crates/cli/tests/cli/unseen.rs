@@ -19,7 +19,7 @@ fn a_failing_stage_fails_a_command_and_a_hook() {
     Sandbox::with_lane("setup = ['sh', '-c', 'cat absent | sort']\nvariants.a.command = 'echo'")
         .run("check")
         .exits(3)
-        .says("stage cat failed");
+        .says("stage `cat` failed");
 }
 
 #[test]
@@ -27,6 +27,16 @@ fn a_stage_that_starts_to_fail_while_timing_is_caught() {
     let script = "echo >> runs; [ $(wc -l < runs) -lt 7 ] | cat";
     let sandbox = Sandbox::with_lane(&format!("shell = true\nvariants.a.command = '{script}'"));
     sandbox.run("run --runs 1").exits(3).says("failed with code 1");
+}
+
+#[test]
+fn a_shell_behind_a_wrapper_is_checked() {
+    let check = |script: &str| {
+        let command = format!("['env', 'A=1', 'nice', 'sh', '-c', '{script}']");
+        Sandbox::with_lane(&format!("variants.a.command = {command}")).run("check --accept")
+    };
+    check("cat nofile | sort").exits(3).says("stage `cat` failed");
+    check("yes | head -1").exits(0);
 }
 
 #[test]

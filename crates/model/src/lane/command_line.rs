@@ -1,6 +1,7 @@
 //! A program with its arguments, in which placeholders are filled in for each cell.
 
 use super::shell_guard::guarded;
+use super::shell_words::script_position;
 use super::template::{Placeholders, Template, is_identifier};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,13 +19,10 @@ impl CommandLine {
     }
 
     pub fn from_words(words: &[String], known: &[&str]) -> Result<Self, String> {
-        let Some(first) = words.first().filter(|first| !first.is_empty()) else {
+        if words.first().is_none_or(String::is_empty) {
             return Err("the command is empty; name a program".into());
-        };
-        let is_shell = matches!(first.rsplit('/').next(), Some("sh" | "bash" | "dash" | "zsh"));
-        let asks_for_script =
-            |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-        let script = words.iter().position(asks_for_script).filter(|_| is_shell).map(|at| at + 1);
+        }
+        let script = script_position(words);
         let words = words.iter().map(|word| Template::parse(word, known));
         Ok(Self { words: words.collect::<Result<_, _>>()?, script })
     }

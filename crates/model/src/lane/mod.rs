@@ -6,6 +6,7 @@ mod choice;
 mod command_line;
 mod shell_guard;
 mod shell_syntax;
+mod shell_words;
 mod source;
 mod template;
 

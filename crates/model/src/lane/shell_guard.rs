@@ -7,20 +7,27 @@
 
 use super::shell_syntax::{Pipeline, Place, Stage, Statement, statements};
 
-/// `_evidence_check STATUS PROGRAM LEVEL` returns STATUS, so that `$?` survives it. A stage is a
-/// subshell, and can end the script only with a signal. 141 is the status after SIGPIPE.
+/// `_evidence_check STATUS PROGRAM LEVEL STAGE` returns STATUS, so that `$?` survives it. A stage
+/// is a subshell, and can end the script only with a signal. 141 is the status after SIGPIPE.
 const PRELUDE: &str = concat!(
     "trap 'exit 125' USR2; _evidence_check() { case $3:$1 in *:0|*:141|search:1) return $1;; ",
     r#"*:12[67]) echo "evidence: $2 could not be run (code $1); install it or correct the name";; "#,
     "tested:*) return $1;; ",
-    r#"*) echo "evidence: the pipeline's stage $2 failed with code $1; if that is expected, "#,
-    r#"write the stage as { $2 ... || [ \$? = $1 ]; }";; "#,
+    r#"*) echo "evidence: the pipeline's stage \`$4\` failed with code $1; if that is expected, "#,
+    r#"write the stage as { $4 ... || [ \$? = $1 ]; }";; "#,
     "esac >&2; kill -s USR2 $$; return $1; }; "
 );
-/// Python and Node ignore SIGPIPE and fail with an ordinary code, so only their stderr tells.
+/// Python and Node ignore SIGPIPE and fail with an ordinary code, so only their stderr tells. The
+/// same holds for `xargs` and `find` when that signal, number 13, ends a program that they started.
 const EXCUSE_BROKEN_PIPE: &str = concat!(
-    "case ${_evidence_stderr-} in *BrokenPipeError*|*EPIPE*) exit 0;; ",
+    r"case ${_evidence_stderr-} in *BrokenPipeError*|*EPIPE*|*terminated\ *\ signal\ 13*) exit 0;; ",
     r#"?*) echo "$_evidence_stderr" >&2;; esac"#
+);
+/// `xargs` gives 125 after any signal. If its stderr was discarded or is in another language, a
+/// write tells whether the reader has gone. A write that arrives does no harm, as the script fails.
+const EXCUSE_XARGS: &str = concat!(
+    r"case $_evidence_status:${_evidence_stderr-} in *terminated\ *) ;; ",
+    "125:*) (echo) 2>&- || exit 0;; esac; "
 );
 /// Their exit code 1 is an answer: nothing matched, or the files differ.
 const SEARCHES: [&str; 9] = ["grep", "egrep", "fgrep", "zgrep", "rg", "ag", "pgrep", "diff", "cmp"];
@@ -106,20 +113,23 @@ impl<'a> Guard<'a> {
             let (program, check) = (self.program(stage), self.check(Some(stage), is_tested));
             let ignores_sigpipe =
                 program.starts_with("python") || program.ends_with(".py") || program == "node";
+            let hides_sigpipe = ignores_sigpipe || program == "xargs" || program == "find";
             let has_heredoc = self.script[stage.span.clone()].contains("<<");
             let mut before = format!("{{ trap '_evidence_check $? {check}' EXIT; ");
             let mut after = "; }".to_string();
-            if ignores_sigpipe && !has_heredoc && early_reader.is_some_and(|it| at < it) {
+            if hides_sigpipe && !has_heredoc && early_reader.is_some_and(|it| at < it) {
                 before += "_evidence_status=0; { _evidence_stderr=$(exec 2>&1 >&9 9>&-; ";
+                let excuse = if program == "xargs" && !is_tested { EXCUSE_XARGS } else { "" };
                 after = format!(
-                    "); }} 9>&1 || _evidence_status=$?; {EXCUSE_BROKEN_PIPE}; exit $_evidence_status; }}"
+                    "); }} 9>&1 || _evidence_status=$?; {EXCUSE_BROKEN_PIPE}; \
+                     {excuse}exit $_evidence_status; }}"
                 );
             }
             self.insertions.extend([(stage.span.start, before), (stage.span.end, after)]);
         }
     }
 
-    /// The last two arguments of `_evidence_check`.
+    /// The last three arguments of `_evidence_check`.
     fn check(&self, stage: Option<&Stage>, is_tested: bool) -> String {
         let program = stage.map_or("", |it| self.program(it));
         let level = match is_tested {
@@ -127,7 +137,21 @@ impl<'a> Guard<'a> {
             false if SEARCHES.contains(&program) => "search",
             false => "strict",
         };
-        format!("\"{}\" {level}", if program.is_empty() { "a command" } else { program })
+        match program {
+            "" => {
+                let name = stage.map(|it| self.first_word(it)).unwrap_or_default();
+                format!("\"a command\" {level} \"{name}\"")
+            }
+            _ => format!("\"{program}\" {level} \"{program}\""),
+        }
+    }
+
+    /// Such as `while`, `(` or `$TOOL`, spelt so that it is plain text between double quotes.
+    fn first_word(&self, stage: &Stage) -> String {
+        let text = self.script[stage.span.clone()].trim_start_matches(['"', '\'']);
+        let in_word = |c: char| c.is_alphanumeric() || "_-.+/=${}[".contains(c);
+        let word = text.split(|c| !in_word(c)).next().unwrap_or_default();
+        if text.starts_with('(') { "(".into() } else { word.replace('$', r"\$") }
     }
 
     /// The program's name without its folder, or nothing if it is not plain text.
@@ -172,6 +196,10 @@ mod tests {
             "case a in b|a) false | cat;; esac",
             "false <<END | cat\nit's | text\nEND",
             "no_such_program; echo on",
+            "echo /no/such/file | xargs cat | head -1",
+            "echo a | xargs sh -c 'echo a; sleep 0.1; kill -9 $$' | head -1",
+            "echo a | xargs sh -c 'kill -9 $$' 2>/dev/null | head -1",
+            "find /no/such/folder | head -1",
             "cd / && no_such_program\necho on",
         ] {
             assert!(outcomes(script).iter().all(|it| it.0 == Some(0)), "{script}");
@@ -184,6 +212,9 @@ mod tests {
     fn other_scripts_keep_their_output_and_status() {
         for script in [
             "yes | head -1",
+            "echo a | xargs yes | head -1",
+            "echo a | xargs yes 2>/dev/null | cat | head -1",
+            "find / -prune -exec yes {} + | head -1",
             "while :; do echo y; done | cat | head -1",
             "echo a | grep b | wc -l",
             "echo a | (exit 3)",
@@ -202,6 +233,21 @@ mod tests {
             "echo 'unclosed | cat",
         ] {
             assert_eq!(outcomes(&guarded(script)), outcomes(script), "{script}");
+        }
+    }
+
+    #[test]
+    fn a_failed_stage_is_named_by_its_first_word() {
+        for (script, name) in [
+            ("seq 3 | while read x; do [ $x = 1 ] && echo $x; done | cat", "while"),
+            ("(exit 1) | cat", "("),
+            ("tool=false; \"$tool\" a | cat", "$tool"),
+            ("A=1 false | cat", "false"),
+        ] {
+            let output = Command::new("sh").args(["-c", &guarded(script)]).output().unwrap();
+            let said = String::from_utf8_lossy(&output.stderr);
+            assert!(said.contains(&format!("stage `{name}` failed with code 1")), "{said}");
+            assert!(said.contains(&format!("{{ {name} ... ||")), "{said}");
         }
     }
 
