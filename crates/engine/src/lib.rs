@@ -3,6 +3,7 @@
 
 mod answer;
 mod audit;
+mod axis_values;
 mod context;
 mod counting;
 mod filter_paths;

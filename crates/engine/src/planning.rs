@@ -11,13 +11,13 @@ use evidence_process::{Fault, Job, Step, can_observe};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::audit;
 use crate::plan::Plan;
 use crate::scrub::Scrubber;
 use crate::session::Session;
 use crate::side::Side;
 use crate::subject::{self, Description};
 use crate::workspace::Workspace;
+use crate::{audit, axis_values};
 
 /// A lane of the project that the session is in.
 pub fn plan(lane: Lane, choice: &Choice, session: &Session) -> Result<Plan> {
@@ -77,6 +77,7 @@ fn complete(
         mark_broken(&mut plan, variant, fault)?;
     }
     consult_subjects(&mut plan, session)?;
+    axis_values::refuse_lookalikes(&plan)?;
     plan.rules.gates.retain(|_, gate| !gate.if_observable || can_observe());
     plan.rules.gates.extend(choice.gates.clone());
     first_cells(&plan)?;

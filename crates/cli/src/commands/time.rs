@@ -2,6 +2,7 @@ use std::path::Path;
 
 use evidence_analysis::judge;
 use evidence_engine::{measure, plan};
+use evidence_harness::Value;
 use evidence_model::lane::{Choice, FIXED_NAMES, escape_placeholders};
 use evidence_model::{Error, LaneResult, Result, Status, words};
 use evidence_project::Project;
@@ -9,6 +10,7 @@ use evidence_project::lane_file::spec::{LaneSpec, Program, VariantSpec};
 use evidence_project::lane_file::{self, LANE_FILE};
 use evidence_report::{race, terminal};
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use crate::options::{self, ExtraGates, Sweep, TimingOptions};
 use crate::{github, output, portable, scaffold};
@@ -73,7 +75,8 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<Status> {
     let (project, folder) = (options::project()?, std::env::current_dir()?);
     args.save_lane.as_ref().map(|name| scaffold::vacant_folder(&project, name)).transpose()?;
-    let spec = spec(&args, &project.root)?;
+    let mut spec = spec(&args, &project.root)?;
+    let choice = set_private_axes_apart(&mut spec, &project.root);
     // Before measuring, so that a lane that cannot be saved wastes no time.
     let to_save = args
         .save_lane
@@ -82,7 +85,7 @@ pub fn execute(args: Args) -> Result<Status> {
     let to_save = to_save.transpose()?;
     let lane = lane_file::from_spec(args.save_lane.as_deref().unwrap_or("time"), &spec, &folder)?;
     let session = output::session(&project.root, args.sweep.seed)?;
-    let plan = plan(lane, &Choice::default(), &session)?;
+    let plan = plan(lane, &choice, &session)?;
     let mut effort = args.timing.effort();
     effort.goal.precision = Some(QUOTABLE);
     let record = measure(&[&plan], Some(effort), &session)?.remove(0);
@@ -164,6 +167,24 @@ fn spec(args: &Args, root: &Path) -> Result<LaneSpec> {
         axes: args.sweep.axes(),
         ..LaneSpec::default()
     })
+}
+
+/// A lane's own axes are stored with its result. So the lane declares private values in their
+/// masked form, and the real ones replace them as they do under `run --set`.
+fn set_private_axes_apart(spec: &mut LaneSpec, root: &Path) -> Choice {
+    let mask = |value: &Value| match value {
+        Value::Text(text) => Value::Text(evidence_engine::without_private_text(text, root)),
+        other => other.clone(),
+    };
+    let mut choice = Choice::default();
+    for (axis, values) in &mut spec.axes {
+        let masked = values.iter().map(mask).collect_vec();
+        if masked != *values {
+            let typed = std::mem::replace(values, masked.into_iter().unique().collect());
+            choice.set.insert(axis.clone(), typed);
+        }
+    }
+    choice
 }
 
 /// The saved commands still start in the folder where they were typed.

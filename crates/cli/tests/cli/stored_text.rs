@@ -113,3 +113,62 @@ fn a_saved_variant_with_unstable_output_has_no_answer() {
         |variant: &str| lane["variants"][variant].get("answer").and_then(|it| it.as_bool());
     assert_eq!((answer("pid"), answer("same")), (Some(false), None));
 }
+
+#[test]
+fn time_masks_private_axis_values_and_passes_on_the_real_ones() {
+    let sandbox = Sandbox::new();
+    sandbox.write("known", "MADEUP81tok https://ann:MADEUP@h.invalid plain\n");
+    let time = |more: &str| {
+        let set = "--set t=MADEUP81tok,https://ann:MADEUP@h.invalid,plain";
+        let line = format!("time --runs 2 'grep -cF {{t}} known' {set} {more}");
+        Outcome::of(sandbox.command(&line).env("API_TOKEN", "MADEUP81tok"))
+    };
+    let result = time("--json").exits(0).omits("MADEUP").json();
+    assert_eq!(
+        result["rules"]["axes"]["t"],
+        json!(["$API_TOKEN", "https://***@h.invalid", "plain"])
+    );
+    time("--save-lane demo").exits(2).omits("MADEUP");
+    assert!(!sandbox.has("lanes/demo"));
+}
+
+#[test]
+fn axis_values_that_mask_alike_are_refused() {
+    let sandbox = Sandbox::with_lane("axes.url = ['a']\nvariants.a.command = 'true {url}'");
+    let urls = ["https://reader:MADEUP1@h.invalid", "https://admin:MADEUP2@h.invalid"];
+    let set = format!("--set url={}", urls.join(","));
+    for command in ["check --accept", "time 'true {url}'"] {
+        let outcome = sandbox.run(&format!("{command} {set}"));
+        outcome.exits(2).says("a variable of its own").omits("MADEUP");
+    }
+    let mut accept = sandbox.command(&format!("check --accept {set}"));
+    Outcome::of(accept.envs([("READER", urls[0]), ("ADMIN", urls[1])])).exits(0);
+    let accepted = sandbox.read("results/demo/counts.json");
+    assert!(accepted.contains("$READER") && accepted.contains("$ADMIN"), "{accepted}");
+}
+
+#[test]
+fn a_lane_is_not_saved_with_a_secret_in_an_option_or_a_header() {
+    let sandbox = Sandbox::new();
+    let save = |words: &str| sandbox.run(&format!("time 'true {words}' --runs 1 --save-lane demo"));
+    for words in ["-u bob:MADEUP1", "--password MADEUP", "-H \"X-Api-Key: MADEUP\""] {
+        save(words).exits(2).says("the lane cannot be saved").omits("MADEUP");
+    }
+    save("sort -u a:b python -u x.py").exits(0);
+}
+
+#[test]
+fn counter_names_and_labels_lose_their_secrets() {
+    let accept = |lines: &str| {
+        let sandbox = reporting("", lines);
+        let env = [("API_TOKEN", "MADEUP81tok"), ("METRIC", "cache_hits")];
+        Outcome::of(sandbox.command("check --accept --json").envs(env)).omits("MADEUP")
+    };
+    let lines = "by.$API_TOKEN 2\ncache_hits 1 {\"password\": \"MADEUP\"}\nn 1 X-Api-Key: MADEUP";
+    let result = accept(lines).exits(0).json();
+    assert_eq!(
+        result["cells"][0]["counters"],
+        json!({"by.$API_TOKEN": 2, "cache_hits": 1, "n": 1})
+    );
+    accept("db://a:MADEUP@h 1\ndb://b:MADEUP@h 1").exits(3).says("would both be stored as");
+}

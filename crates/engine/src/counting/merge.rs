@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use evidence_harness::Count;
 use evidence_model::metric::{Metric, Metrics};
 use evidence_model::{Cell, CounterDetail, Source};
+use evidence_process::{Fault, Step};
 use itertools::Itertools;
 
 use super::labels;
@@ -21,9 +22,9 @@ pub(super) fn counters(
     metrics: &mut Metrics,
     plan: &Plan,
     scrubber: &Scrubber,
-) {
+) -> Step<()> {
     let keeps_all_labels = plan.variant(cell).observe == Some(true);
-    let mut absent = BTreeMap::new();
+    let (mut absent, mut reported_as) = (BTreeMap::new(), BTreeMap::new());
     for instrument in 0..repeats[0][0].readings.len() {
         let readings = repeats
             .each_ref()
@@ -32,20 +33,30 @@ pub(super) fn counters(
         let unseen: BTreeMap<_, _> = all().flat_map(|it| &it.absent).collect();
         let declarations: BTreeMap<_, _> = all().flat_map(|it| &it.declarations).collect();
         for (name, &declared) in declarations {
-            if unseen.contains_key(name) || cell.counters.contains_key(name) {
-                continue;
-            }
             let (counter, source) =
                 (Metric { name, figure: None, declared }, readings[0][0].source);
+            // A name that the lane or an instrument chose is already public.
+            let is_public = source != Source::Worker || plan.rules.names(name);
+            let stored = if is_public { name.clone() } else { scrubber.scrub_name(name) };
+            if *reported_as.entry(stored.clone()).or_insert(name) != name {
+                return Err(Fault::Failed(format!(
+                    "two counters would both be stored as `{stored}`; keep private text out of \
+                     their names"
+                )));
+            }
+            if unseen.contains_key(name) || cell.counters.contains_key(&stored) {
+                continue;
+            }
             let mut detail = values(name, &readings);
             // Unless they were asked for, a runtime's own paths would only fill a committed result
             // with this machine's layout.
             if source == Source::Worker || keeps_all_labels || plan.rules.tracks(counter, source) {
                 explain(&mut detail, counter, &readings[0], scrubber);
             }
-            cell.counters.insert(name.clone(), detail.per_input.iter().copied().max().unwrap_or(0));
-            cell.counter_details.insert(name.clone(), detail);
-            metrics.0.insert(name.clone(), declared);
+            cell.counters
+                .insert(stored.clone(), detail.per_input.iter().copied().max().unwrap_or(0));
+            cell.counter_details.insert(stored.clone(), detail);
+            metrics.0.insert(stored, declared);
         }
         for (name, reason) in unseen {
             absent.entry(name.clone()).or_insert_with(|| scrubber.scrub(reason));
@@ -57,6 +68,7 @@ pub(super) fn counters(
     }
     absent.retain(|name, _| !cell.counters.contains_key(name));
     cell.absent_counters = absent;
+    Ok(())
 }
 
 fn values(name: &str, readings: &[Vec<&Readings>; 2]) -> CounterDetail {

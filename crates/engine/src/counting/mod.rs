@@ -65,7 +65,7 @@ impl Repeats {
         let [first, second] =
             self.counted.each_mut().map(|it| it.iter_mut().flat_map(|it| &mut it.readings));
         first.zip(second).for_each(|(first, second)| generated::fold_unrepeated(first, second));
-        merge::counters(&self.counted, cell, metrics, plan, scrubber);
+        merge::counters(&self.counted, cell, metrics, plan, scrubber)?;
         cell.counted_peaks_bytes = std::mem::take(&mut self.peaks_bytes);
         cell.service =
             plan.variant(cell).service.as_ref().map(|service| match service.is_measured {

@@ -6,13 +6,11 @@ mod measurement;
 mod missing_paths;
 mod rounds;
 
-use std::collections::HashSet;
-
 use evidence_analysis::{answers_differ, names, summary};
-use evidence_harness::Value;
 use evidence_model::{Error, Record, Result, Timing};
 
 use crate::audit::audit_cells;
+use crate::axis_values;
 use crate::plan::Plan;
 use crate::session::Session;
 pub use effort::Effort;
@@ -34,7 +32,7 @@ pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Re
         record.programs_processor_ns =
             (plans.len() == 1 && effort.is_some()).then_some(programs_ns);
         summary::summarise_cells(&mut record.cells, record.timing);
-        hide_private_values(record, plan);
+        axis_values::hide_private(record, plan);
     }
     Ok(records)
 }
@@ -54,19 +52,4 @@ fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Resu
     let timing = Timing { sequential: effort.runs.is_none(), margin: effort.margin };
     measurement.records.iter_mut().for_each(|record| record.timing = Some(timing));
     rounds::time_all(measurement, effort, timing)
-}
-
-/// An axis value from the command line may be a path through the home folder, or a secret.
-fn hide_private_values(record: &mut Record, plan: &Plan) {
-    let params = record.cells.iter_mut().flat_map(|cell| cell.params.values_mut());
-    let listed = plan.rules.variants.values().flat_map(|it| it.cases.iter().flatten());
-    let declared: HashSet<&Value> =
-        plan.rules.axes.values().flatten().chain(listed.flat_map(|case| case.values())).collect();
-    for value in params.chain(record.selection.axes.values_mut().flatten()) {
-        if !declared.contains(value)
-            && let Value::Text(text) = value
-        {
-            *text = plan.scrubber.scrub(text);
-        }
-    }
 }

@@ -45,7 +45,7 @@ pub(super) fn private_texts(name: &str, value: &str, root: &Path) -> Vec<Private
     texts
 }
 
-fn names_a_secret(name: &str) -> bool {
+pub(super) fn names_a_secret(name: &str) -> bool {
     const ENDINGS: [&str; 12] = [
         "PASSWORD",
         "PASSWD",

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod environment;
+mod named_secrets;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -69,12 +70,20 @@ impl Scrubber {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        let (mut scrubbed, mut done) = (String::new(), 0);
-        for PrivateSpan { range, stand_in } in self.spans(text) {
-            scrubbed.extend([&text[done..range.start], &stand_in]);
-            done = range.end;
-        }
-        scrubbed + &text[done..]
+        replaced(text, self.spans(text))
+    }
+
+    /// Accepted counts are found by name, so a name must not change just because a variable holds
+    /// plain words such as `cache_hits`. Those are hidden only if they are known to be a secret.
+    pub fn scrub_name(&self, name: &str) -> String {
+        let is_plain =
+            |text: &str| text.chars().all(|c| c.is_ascii_lowercase() || "_.".contains(c));
+        let mut spans = self.spans(name);
+        spans.retain(|span| {
+            let variable = span.stand_in.strip_prefix('$');
+            variable.is_none_or(environment::names_a_secret) || !is_plain(&name[span.range.clone()])
+        });
+        replaced(name, spans)
     }
 
     /// In order and without overlaps. Of two that start together, the longer wins.
@@ -92,7 +101,7 @@ impl Scrubber {
             }
         }
         if self.hides_credentials {
-            let found = credentials::find(text);
+            let found = credentials::find(text).chain(named_secrets::find(text));
             spans.extend(found.map(|range| PrivateSpan { range, stand_in: "***".into() }));
         }
         spans.sort_by_key(|span| (span.range.start, Reverse(span.range.end)));
@@ -104,6 +113,15 @@ impl Scrubber {
         });
         spans
     }
+}
+
+fn replaced(text: &str, spans: Vec<PrivateSpan>) -> String {
+    let (mut scrubbed, mut done) = (String::new(), 0);
+    for PrivateSpan { range, stand_in } in spans {
+        scrubbed.extend([&text[done..range.start], &stand_in]);
+        done = range.end;
+    }
+    scrubbed + &text[done..]
 }
 
 /// For text that becomes a name in a result, such as a command.
