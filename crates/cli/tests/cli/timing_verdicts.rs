@@ -58,6 +58,15 @@ fn a_misleading_first_look_gives_both_variants_the_same_pace() {
 }
 
 #[test]
+fn the_size_of_the_environment_varies_between_timed_processes() {
+    let script = "on_setup() { [ $counting = true ] || env | wc -c >> log; }";
+    let sandbox = Sandbox::scripted("", script);
+    sandbox.run("run --variant a --runs 6").exits(0);
+    let log = sandbox.read("lanes/demo/log");
+    assert!(log.lines().any(|size| Some(size) != log.lines().next()), "{log}");
+}
+
+#[test]
 fn a_worker_is_warmed_until_its_times_level_off() {
     // As under a JIT, each of three tiers is twice as fast as the one before.
     let script =
