@@ -59,10 +59,7 @@ fn files(kind: Kind) -> Vec<(String, String)> {
             ],
         ),
         Kind::Node => (
-            lane_file(
-                "warmup = \"30ms\" # gives the JIT time before the clock starts\n",
-                r#"["node", "worker.mjs"]"#,
-            ),
+            lane_file("", r#"["node", "worker.mjs"]"#),
             vec![
                 ("worker.mjs", include_str!("../../templates/worker.mjs.tmpl")),
                 ("evidence_lane.mjs", include_str!("../../helpers/evidence_lane.mjs")),
