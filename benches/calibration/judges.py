@@ -1,4 +1,4 @@
-"""One trial of one tool. Each function returns "slower", "faster" or another verdict."""
+"""One trial of one tool, in an empty folder. Each returns "slower", "faster" or another verdict."""
 
 import json
 import os
@@ -11,37 +11,39 @@ Environment = dict[str, object]
 MARGIN = 0.02
 
 
-def run(*words: object, **env: object) -> str:
+def run(folder: Path, *words: object, **env: object) -> str:
     variables = {**os.environ, **{name: str(value) for name, value in env.items()}}
     command = [str(word) for word in words]
-    return subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command, cwd=folder, env=variables, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def first_verdict(report: str) -> str:
     return str(json.loads(report)["comparisons"][0]["verdict"])
 
 
-def evidence_time(evidence: Path, old: str, new: str, seed: int) -> str:
-    return first_verdict(run(evidence, "time", old, new, "--seed", seed, "--json"))
+def evidence_time(folder: Path, evidence: Path, old: str, new: str, seed: int) -> str:
+    return first_verdict(run(folder, evidence, "time", old, new, "--seed", seed, "--json"))
 
 
 def evidence_run(
-    evidence: Path, worker: list[str], old: Environment, new: Environment, seed: int
+    folder: Path, evidence: Path, worker: list[str], old: Environment, new: Environment, seed: int
 ) -> str:
     lines = []
     for name, env in (("old", old), ("new", new)):
         lines += [f"[variants.{name}]", f"worker = {json.dumps(worker)}"]
         lines += [f"env.{key} = {json.dumps(str(value))}" for key, value in env.items()]
-    lane = Path("lanes/trial/lane.toml")
-    lane.parent.mkdir(parents=True, exist_ok=True)
+    lane = folder / "lanes/trial/lane.toml"
+    lane.parent.mkdir(parents=True)
     lane.write_text("\n".join(lines))
-    return first_verdict(run(evidence, "run", "--seed", seed, "--json"))
+    return first_verdict(run(folder, evidence, "run", "--seed", seed, "--json"))
 
 
-def hyperfine(old: str, new: str) -> str:
+def hyperfine(folder: Path, old: str, new: str) -> str:
     """It gives no verdict, so Welch's 95% interval of its means is held to our margin."""
-    run("hyperfine", "-N", old, new, "--export-json", "out.json")
-    a, b = (side["times"] for side in json.loads(Path("out.json").read_text())["results"])
+    run(folder, "hyperfine", "-N", old, new, "--export-json", "out.json")
+    a, b = (side["times"] for side in json.loads((folder / "out.json").read_text())["results"])
     reach = 1.96 * (statistics.variance(a) / len(a) + statistics.variance(b) / len(b)) ** 0.5
     before, after = statistics.mean(a), statistics.mean(b)
     if after - reach > before * (1 + MARGIN):
@@ -49,8 +51,8 @@ def hyperfine(old: str, new: str) -> str:
     return "faster" if after + reach < before / (1 + MARGIN) else "same"
 
 
-def criterion(benchmark: Path, old: int, new: int) -> str:
+def criterion(folder: Path, benchmark: Path, old: int, new: int) -> str:
     """It compares each run with the one before."""
     words = (benchmark, "--bench", "--noise-threshold", MARGIN)
-    *_, report = (run(*words, WORK=turns, CRITERION_HOME="criterion") for turns in (old, new))
+    *_, report = (run(folder, *words, WORK=turns, CRITERION_HOME="criterion") for turns in (old, new))
     return "slower" if "regressed" in report else "faster" if "improved" in report else "same"

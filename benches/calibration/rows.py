@@ -11,20 +11,24 @@ import judges
 SUBJECTS = Path(__file__).resolve().parent / "subjects"
 HELPERS = SUBJECTS.parents[2] / "crates/cli/helpers"
 
+# Takes an empty folder, whether the slowdown is planted, and a seed. Returns the verdict.
+Judge = Callable[[Path, bool, int], str]
+
 
 @dataclass
 class Row:
     name: str
     planted: str
-    # Takes whether the slowdown is planted, and a seed. Returns the verdict.
-    trial: Callable[[bool, int], str]
+    trial: Judge
     is_peer: bool = False
+    # False where identical code would only repeat another row's trials.
+    tries_identical_code: bool = True
 
 
 def seconds(command: str) -> float:
     def once() -> float:
         start = time.perf_counter()
-        judges.run(*command.split())
+        judges.run(SUBJECTS, *command.split())
         return time.perf_counter() - start
 
     return min(once() for _ in range(7))
@@ -38,20 +42,20 @@ def commands(program: str, work: float, share: float) -> tuple[str, str]:
     return f"{program} {round(rate * work)}", f"{program} {round(rate * slower_work)}"
 
 
-def all_rows(evidence: Path, native: Path) -> list[Row]:
-    def timed(pair: tuple[str, str]) -> Callable[[bool, int], str]:
-        return lambda planted, seed: judges.evidence_time(evidence, pair[0], pair[planted], seed)
+def all_rows(evidence: Path, native: Path, classes: Path) -> list[Row]:
+    def timed(pair: tuple[str, str]) -> Judge:
+        return lambda folder, planted, seed: judges.evidence_time(folder, evidence, pair[0], pair[planted], seed)
 
     def lane(
         worker: list[str], old: judges.Environment, **change: object
-    ) -> Callable[[bool, int], str]:
+    ) -> Judge:
         sides = (old, {**old, **change})
-        return lambda planted, seed: judges.evidence_run(
-            evidence, worker, old, sides[planted], seed
+        return lambda folder, planted, seed: judges.evidence_run(
+            folder, evidence, worker, old, sides[planted], seed
         )
 
-    judges.run("javac", "-d", "classes", SUBJECTS / "Spin.java")
-    spin, jvm = commands(str(native), 10e-3, 0.05), commands("java -cp classes Spin", 20e-3, 0.10)
+    judges.run(SUBJECTS, "javac", "-d", classes, "Spin.java")
+    spin, jvm = commands(str(native), 10e-3, 0.05), commands(f"java -cp {classes} Spin", 20e-3, 0.10)
     # A fiftieth of the command's 10 ms.
     region = int(spin[0].split()[-1]) // 50
     turns = (region, round(region * 1.05))
@@ -64,22 +68,23 @@ def all_rows(evidence: Path, native: Path) -> list[Row]:
         Row("Python", "5%", lane(python, page, WORK=42)),
         Row("Node", "10%", lane(node, {"WORK": 8000}, WORK=8800)),
         Row("JVM command", "10%", timed(jvm)),
-        Row("Python, one call in 20", "total doubled", lane(python, page, SLOW="tail")),
+        Row("Python, one call in 20", "total doubled", lane(python, page, SLOW="tail"), tries_identical_code=False),
         Row(
             "Python, one input in 10",
             "total doubled",
             lane(python, {**page, "INPUTS": 10}, SLOW="input"),
+            tries_identical_code=False,
         ),
         Row(
             "hyperfine, native command",
             "5%",
-            lambda planted, seed: judges.hyperfine(spin[0], spin[planted]),
+            lambda folder, planted, seed: judges.hyperfine(folder, spin[0], spin[planted]),
             is_peer=True,
         ),
         Row(
             "criterion, native region",
             "5%",
-            lambda planted, seed: judges.criterion(native, turns[0], turns[planted]),
+            lambda folder, planted, seed: judges.criterion(folder, native, turns[0], turns[planted]),
             is_peer=True,
         ),
     ]

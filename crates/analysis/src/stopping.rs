@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use evidence_model::{Cell, Part, Ratio, Record, Rules, Timing, Verdict, grid};
+use evidence_model::{Part, Ratio, Record, Rules, Timing, Verdict, grid};
 
-use crate::comparison::{self, paired};
+use crate::comparison::{self, PART_MARGIN, paired};
 use crate::gates;
 
 /// A call that is slow once in twenty escapes this many samples about one time in 170, so two cells
@@ -30,12 +30,14 @@ pub struct Goal {
 }
 
 /// A verdict that more rounds could settle.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Question {
     /// The cells that must run in the same round for it, as (side, index).
     pub cells: Vec<(usize, usize)>,
-    /// More samples in each run would help more than more runs, since rare calls are in doubt.
+    /// More samples in each run would help more than more runs, since only the total is in doubt.
     pub needs_longer_runs: bool,
+    /// How many more samples each cell needs before a rare slow call would have shown.
+    pub missing_samples: usize,
     /// Stopping now would leave the command's own verdict inconclusive.
     pub decides_the_outcome: bool,
 }
@@ -76,8 +78,8 @@ pub fn between(sides: &[Record], rules: &Rules, timing: Timing, goal: Goal) -> V
 fn about_gates(record: &Record, rules: &Rules, side: usize) -> impl Iterator<Item = Question> {
     gates::undecided_cells(record, rules).into_iter().map(move |cells| Question {
         cells: cells.into_iter().map(|cell| (side, cell)).collect(),
-        needs_longer_runs: false,
         decides_the_outcome: true,
+        ..Question::default()
     })
 }
 
@@ -90,18 +92,19 @@ fn about_pair(
 ) -> Option<Question> {
     let cells = pair.map(|(side, index)| &sides[side].cells[index]);
     let ratio = paired(cells[0], cells[1], timing, among)?;
-    let has_few_samples =
-        |cell: &&Cell| cell.samples().take(SAMPLES_FOR_RARE_CALLS).count() < SAMPLES_FOR_RARE_CALLS;
-    let may_hide_rare_calls = could_be_overturned(&ratio) && cells.iter().any(has_few_samples);
+    let [before, after] = cells.map(|cell| cell.samples().take(SAMPLES_FOR_RARE_CALLS).count());
+    let missing_samples =
+        if could_be_overturned(&ratio) { SAMPLES_FOR_RARE_CALLS - before.min(after) } else { 0 };
     let is_imprecise = goal
         .precision
         .zip(ratio.ci)
         .is_some_and(|(share, [low, high])| (high / low).sqrt() > 1.0 + share);
-    let is_open = ratio.verdict == Verdict::Inconclusive || may_hide_rare_calls || is_imprecise;
+    let is_open = ratio.verdict == Verdict::Inconclusive || missing_samples > 0 || is_imprecise;
     is_open.then(|| Question {
         cells: pair.into(),
-        needs_longer_runs: may_hide_rare_calls
-            || ratio.open.as_ref().is_some_and(|it| it.part == Part::Total),
+        needs_longer_runs: ratio.open.as_ref().is_some_and(|it| it.part == Part::Total)
+            && ratio.ci.is_some_and(|[_, high]| high < 1.0 + PART_MARGIN),
+        missing_samples,
         decides_the_outcome: ratio.leaves_room_for(goal.rule_out),
     })
 }

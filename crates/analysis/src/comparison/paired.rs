@@ -68,9 +68,9 @@ fn weigh_parts(ratio: &mut Ratio, total: LogRatio, parts: &[(Part, LogRatio)], m
     if !ratio.moved.is_empty() || ratio.verdict == Verdict::Slower {
         (ratio.verdict, ratio.open, ratio.detectable) = (Verdict::Slower, None, None);
     } else if let Some(open_total) = open_total {
-        if !ratio.leaves_room_for(PART_MARGIN) {
-            ratio.open = Some(open_total);
-        }
+        // Gates and `--rule-out` read only this figure, so it must be the one that allows the most.
+        let both = ratio.open.take().into_iter().chain([open_total]);
+        ratio.open = both.max_by(|a, b| a.ci[1].total_cmp(&b.ci[1]));
         ratio.verdict = Verdict::Inconclusive;
     } else if ratio.verdict == Verdict::Same && total.verdict(part_margin) == Verdict::Faster {
         ratio.verdict = Verdict::Faster;

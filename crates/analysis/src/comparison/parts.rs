@@ -14,7 +14,7 @@ use crate::interval::{Confidence, FIRST_LOOK, robust_interval};
 
 /// The total, the tail and a single input are noisier than the median and have more ways to move
 /// by chance, so only a change of this share counts for them.
-pub(super) const PART_MARGIN: f64 = 0.10;
+pub(crate) const PART_MARGIN: f64 = 0.10;
 /// With fewer samples than this, a run has no p95 and may well miss a rare slow call.
 const SAMPLES_FOR_TAIL: usize = 20;
 /// Only the inputs that changed by the most time get an interval.

@@ -125,3 +125,16 @@ fn percentiles_are_nearest_rank_and_real_samples() {
         time.p95_is_max && time.p50_ci.is_some_and(|[low, high]| low <= 5005.0 && high >= 5005.0)
     );
 }
+
+#[test]
+fn an_open_total_keeps_a_wide_ratio_gate_open_though_the_median_is_open_too() {
+    let with_slowest_call = |factor: f64| {
+        let result = timed(lane(&file("metric = 'time.ratio'\nmax = 1.3")), 6, |cell, round| {
+            let is_new = cell.variant == "b";
+            let usual = if is_new && round % 2 == 0 { 1150.0 } else { 1000.0 };
+            vec![usual, usual, if is_new && round == 3 { usual * factor } else { usual }]
+        });
+        verdict(result).0
+    };
+    assert_eq!([with_slowest_call(1.0), with_slowest_call(30.0)], [Pass, Inconclusive]);
+}

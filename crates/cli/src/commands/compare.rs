@@ -1,6 +1,8 @@
 use std::path::Path;
 
-use evidence_analysis::diff::{Allowed, Terms, UNPAIRED_MARGIN, diff, removed_lane};
+use evidence_analysis::diff::{
+    Allowed, DEFAULT_RULE_OUT, Terms, UNPAIRED_MARGIN, diff, removed_lane,
+};
 use evidence_analysis::stopping::Goal;
 use evidence_analysis::{Policy, judge};
 use evidence_engine::{Effort, Plan, Session, measure, plan_side};
@@ -39,7 +41,7 @@ pub struct Args {
     #[arg(long)]
     allow_removed: bool,
     /// The slowdown that must be ruled out for a pass. While it is not, a cell is inconclusive
-    #[arg(long, value_name = "PCT", default_value = "10", value_parser = options::parse_percent)]
+    #[arg(long, value_name = "PCT", default_value = (DEFAULT_RULE_OUT * 100.0).to_string(), value_parser = options::parse_percent)]
     rule_out: f64,
     /// Keep the comparison, with all that both sides measured, as results/LANE/NAME.json
     #[arg(long, value_name = "NAME", value_parser = options::parse_saved_name)]

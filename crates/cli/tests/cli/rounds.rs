@@ -239,7 +239,7 @@ fn only_unsettled_cells_get_extra_rounds_and_only_until_they_settle() {
 fn cells_are_not_left_as_the_same_before_a_rare_call_could_show() {
     let sandbox = Sandbox::scripted("budget = '1h'", "nanoseconds() { echo 30000000; }");
     for samples in each(&cells(&sandbox, ""), "/time_ns/samples").as_array().unwrap() {
-        assert!((100..140).contains(&samples.as_u64().unwrap()), "{samples}");
+        assert!((100..104).contains(&samples.as_u64().unwrap()), "{samples}");
     }
     assert_eq!(verdicts(&sandbox), json!(["same"]));
 }

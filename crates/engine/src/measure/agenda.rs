@@ -49,11 +49,7 @@ mod tests {
 
     #[test]
     fn a_costly_question_waits_for_its_share_of_the_time() {
-        let about = |cell| Question {
-            cells: vec![(0, cell)],
-            needs_longer_runs: false,
-            decides_the_outcome: false,
-        };
+        let about = |cell| Question { cells: vec![(0, cell)], ..Question::default() };
         let cost = |(_, cell): CellPlace| Duration::from_millis([10, 15, 200][cell]);
         let (mut agenda, mut rounds) = (Agenda::default(), [0; 3]);
         for _ in 0..30 {

@@ -7,6 +7,7 @@ use evidence_analysis::interval::FIRST_LOOK;
 use evidence_analysis::stopping::{self, Question};
 use evidence_analysis::{names, summary};
 use evidence_model::{Result, Timing, words};
+use itertools::Itertools;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -14,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use super::agenda::{Agenda, CellPlace};
 use super::effort::Effort;
 use super::measurement::{Measurement, Point, start};
-use crate::instrument::clock::{self, Participant, Turns, Visit};
+use crate::instrument::clock::{self, Participant, RunLength, Turns, Visit};
 use crate::launch::Pass;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
@@ -23,12 +24,14 @@ const DEFAULT_OVERTIME: Duration = Duration::from_secs(60);
 
 /// The cells that take part in a round.
 type Wanted = BTreeSet<CellPlace>;
+/// Each cell's point, and its position among that point's entries.
+type Places = HashMap<CellPlace, (usize, usize)>;
 
 /// What the rounds remember about a point.
 struct Schedule {
     turns: Turns,
     visits: usize,
-    stretch: usize,
+    length: RunLength,
 }
 
 struct Rounds<'a, 'b> {
@@ -43,8 +46,11 @@ pub(super) fn time_all(
     effort: Effort,
     timing: Timing,
 ) -> Result<()> {
-    let schedule =
-        |point: &Point| Schedule { turns: Turns::new(point.entries.len()), visits: 0, stretch: 1 };
+    let schedule = |point: &Point| Schedule {
+        turns: Turns::new(point.entries.len()),
+        visits: 0,
+        length: RunLength::USUAL,
+    };
     let schedules = measurement.points.iter().map(schedule).collect();
     let random = ChaCha8Rng::seed_from_u64(measurement.session.provenance.seed);
     // With two or three variants, a sixth round gives each every position equally often.
@@ -78,7 +84,7 @@ impl Rounds<'_, '_> {
         let chosen = effort.budget.or(plans[plans.len() - 1].lane.budget);
         let budget = chosen.unwrap_or(DEFAULT_BUDGET);
         let limit = chosen.unwrap_or(if plans.len() > 1 { DEFAULT_OVERTIME } else { budget });
-        let places: HashMap<CellPlace, (usize, usize)> = self.measurement.places().collect();
+        let places: Places = self.measurement.places().collect();
         let (mut agenda, mut questions, mut next_look) = (Agenda::default(), Vec::new(), first);
         for round in first.. {
             if self.began.elapsed() >= limit {
@@ -97,13 +103,7 @@ impl Rounds<'_, '_> {
             let wanted = agenda.next(&questions, |cell| {
                 points[places[&cell].0].entries[places[&cell].1].timing.cost
             });
-            let longer =
-                questions.iter().filter(|it| it.needs_longer_runs && wanted.contains(&it.cells[0]));
-            for point in
-                longer.map(|question| places[&question.cells[0]].0).collect::<BTreeSet<_>>()
-            {
-                self.schedules[point].stretch = self.schedules[point].stretch.saturating_mul(2);
-            }
+            self.set_run_lengths(&questions, &wanted, &places);
             let visited: BTreeSet<usize> = wanted.iter().map(|cell| places[cell].0).collect();
             let mut order = Vec::from_iter(visited);
             order.shuffle(&mut self.random);
@@ -123,6 +123,20 @@ impl Rounds<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Runs double while a question needs longer ones, and return to their usual length after it,
+    /// since whatever else is open gains more from fresh processes.
+    fn set_run_lengths(&mut self, questions: &[Question], wanted: &Wanted, places: &Places) {
+        let due = questions.iter().filter(|question| wanted.contains(&question.cells[0]));
+        for (point, questions) in due.into_group_map_by(|question| places[&question.cells[0]].0) {
+            let length = &mut self.schedules[point].length;
+            let is_too_short = questions.iter().any(|it| it.needs_longer_runs);
+            *length = RunLength {
+                stretch: if is_too_short { length.stretch.saturating_mul(2) } else { 1 },
+                least_samples: questions.iter().map(|it| it.missing_samples).max().unwrap_or(0),
+            };
+        }
     }
 
     fn open_questions(&mut self, effort: Effort, timing: Timing) -> Vec<Question> {
@@ -153,7 +167,7 @@ impl Rounds<'_, '_> {
 
     fn visit(&mut self, index: usize, round: usize, wanted: Option<&Wanted>) -> Result<()> {
         let schedule = &mut self.schedules[index];
-        let visit = Visit { round, number: schedule.visits, stretch: schedule.stretch };
+        let visit = Visit { round, number: schedule.visits, length: schedule.length };
         schedule.visits += 1;
         let mut point = std::mem::take(&mut self.measurement.points[index]);
         let outcome = run_point(

@@ -6,6 +6,7 @@ mod probe;
 mod round;
 mod turns;
 
+pub(crate) use pace::RunLength;
 pub(super) use padding::Padding;
 pub(crate) use round::{Participant, TimingState, Visit, round};
 pub(crate) use turns::Turns;

@@ -26,6 +26,9 @@ const ROOM_FOR_TAIL: Duration = Duration::from_millis(60);
 const LONGEST_RUN: (Duration, usize) = (Duration::from_secs(1), 256);
 /// A sample this long is taken once a run, and refilling the caches is a small part of it.
 pub(super) const SLOW: Duration = Duration::from_millis(50);
+/// A command starts in a fresh process with cold caches anyway. From this length on, it gains too
+/// little from a discarded sample before it to be worth that sample's time.
+pub(super) const LONG_COMMAND: Duration = Duration::from_millis(5);
 const MOST_WARM_UP_SAMPLES: usize = 100_000;
 
 /// One cell's effort in each run. It is fixed in the first round.
@@ -37,6 +40,18 @@ pub(crate) struct Pace {
     /// The samples that a fresh process discards.
     pub warm_up: usize,
     samples: usize,
+}
+
+/// How much longer than its pace a run should be, for a verdict that is still open.
+#[derive(Clone, Copy)]
+pub(crate) struct RunLength {
+    /// A multiple of the usual number of samples.
+    pub stretch: usize,
+    pub least_samples: usize,
+}
+
+impl RunLength {
+    pub const USUAL: Self = Self { stretch: 1, least_samples: 0 };
 }
 
 /// A first rough look at a cell, from samples that are not kept.
@@ -102,11 +117,12 @@ fn shared_pace(group: &[&Probe], blocks: usize) -> Pace {
 }
 
 impl Pace {
-    /// The samples of a run that is `stretch` times the usual length. They are whole cycles of the
-    /// inputs, so that every run does the same work.
-    pub fn samples(self, inputs: usize, stretch: usize) -> usize {
+    /// The samples of a run. They are whole cycles of the inputs, so that every run does the same
+    /// work.
+    pub fn samples(self, inputs: usize, length: RunLength) -> usize {
         let most = (LONGEST_RUN.0.div_duration_f64(self.sample) as usize).min(LONGEST_RUN.1);
-        self.samples.saturating_mul(stretch).min(most).max(self.samples).next_multiple_of(inputs)
+        let wanted = self.samples.saturating_mul(length.stretch).max(length.least_samples);
+        wanted.min(most).max(self.samples).next_multiple_of(inputs)
     }
 }
 
@@ -144,7 +160,8 @@ mod tests {
     #[test]
     fn short_operations_share_a_batch_and_runs_cover_whole_cycles_of_inputs() {
         let paces = paces(&[probe(490.0), probe(2e9), probe(510.0)], 3);
-        let efforts = paces.iter().map(|it| (it.batch, it.samples(3, 1))).collect_vec();
+        let efforts =
+            paces.iter().map(|it| (it.batch, it.samples(3, RunLength::USUAL))).collect_vec();
         assert_eq!(efforts, [(20, 66), (1, 3), (20, 66)]);
         assert_eq!((0..4).map(|block| share(3, block, 4, 1)).sum::<usize>(), 3);
     }
@@ -162,8 +179,18 @@ mod tests {
 
     #[test]
     fn a_run_is_lengthened_to_a_second_at_most() {
-        let samples = |ns, stretch| paces(&[probe(ns)], 1)[0].samples(1, stretch);
+        let samples = |ns, stretch| {
+            paces(&[probe(ns)], 1)[0].samples(1, RunLength { stretch, ..RunLength::USUAL })
+        };
         assert_eq!([samples(1e7, 1), samples(1e7, 4), samples(1e7, 64)], [4, 16, 100]);
         assert_eq!([samples(1e4, 64), samples(5e9, 64)], [256, 1]);
+    }
+
+    #[test]
+    fn a_run_takes_just_the_samples_that_a_verdict_lacks() {
+        let samples = |least_samples| {
+            paces(&[probe(1e7)], 1)[0].samples(1, RunLength { least_samples, ..RunLength::USUAL })
+        };
+        assert_eq!([samples(2), samples(76), samples(500)], [4, 76, 100]);
     }
 }

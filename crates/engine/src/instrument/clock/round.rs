@@ -8,7 +8,7 @@ use evidence_process::Step;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::pace::{self, Pace};
+use super::pace::{self, Pace, RunLength};
 use super::probe::probe;
 use super::turns::Turns;
 use crate::answer::Answer;
@@ -49,8 +49,7 @@ pub(crate) struct Visit {
     pub round: usize,
     /// How many visits this point has had before.
     pub number: usize,
-    /// Its runs are this many times their usual length.
-    pub stretch: usize,
+    pub length: RunLength,
 }
 
 /// A run whose samples are still being taken.
@@ -159,7 +158,7 @@ impl OpenRun {
         blocks: usize,
     ) -> Step<()> {
         let Some(pace) = state.pace else { return Ok(()) };
-        let in_run = pace.samples(state.inputs, visit.stretch);
+        let in_run = pace.samples(state.inputs, visit.length);
         let (taken, share) =
             (self.run.inputs.len(), pace::share(in_run, block, blocks, visit.number));
         if share == 0 {
@@ -171,10 +170,10 @@ impl OpenRun {
             self.first_call()?;
         }
         // The previous block belonged to another cell, so this one starts with cold caches and
-        // discards one sample. For a slow cell, a first call or a probe has just served for that.
-        let was_just_run = taken == 0 && (is_fresh || visit.number == 0);
+        // discards one sample. For a slow cell, a first call has just served for that.
         let is_slow = pace.sample >= pace::SLOW;
-        let mut discarded = usize::from(!(is_slow && was_just_run));
+        let is_long_command = !self.cell.is_stateful() && pace.sample >= pace::LONG_COMMAND;
+        let mut discarded = usize::from(!(is_slow && is_fresh || is_long_command));
         if is_fresh {
             // The warm-up varies a little, so that a slow call which comes at a fixed interval does
             // not fall on a discarded sample in every run.
