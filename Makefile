@@ -1,7 +1,7 @@
 EVIDENCE = target/release/evidence
 DOCUMENTS = README.md docs/*.md
 PYTHON_SOURCES = crates/cli/helpers crates/engine/src/sitecustomize.py \
-	benches/calibration benches/self/make_input.py \
+	benches/calibration benches/instructions benches/self/make_input.py \
 	benches/self/empty.py examples/django/shop \
 	examples/django/lanes/list_orders/worker.py examples/web/app.py \
 	examples/recall_peers/lanes/recall_peers/peers.py scripts/import_cycles.py
@@ -14,7 +14,7 @@ TRIALS ?= 100
 PEER_TRIALS ?= 30
 
 .PHONY: run build test lint check evidence evidence-peers evidence-self calibrate bench-startup \
-	install-check schemas
+	check-instructions bench-instructions install-check schemas
 
 ## Build, then run the recall lane.
 run: build
@@ -36,6 +36,7 @@ lint:
 	done
 	ruff check . && ruff format --check crates benches examples scripts
 	mypy $(PYTHON_SOURCES)
+	mypy crates/engine/src/instrument/script_profile
 	npx eslint . && npx tsc
 	python3 scripts/import_cycles.py
 
@@ -44,6 +45,17 @@ check: build
 	$(EVIDENCE) check
 	cd benches/self && ../../$(EVIDENCE) check
 	$(EVIDENCE) docs --check $(DOCUMENTS)
+
+## How the built-in lanes' instructions grow. Needs Valgrind, so the lanes' own files leave it out.
+check-instructions: build
+	$(EVIDENCE) check --lane long_context_cost --variant scan --variant bounded --set threads=1 \
+		--set content=gaussian --set queries=2 --gate 'slope of cpu.instructions over n <= 1.05'
+	$(EVIDENCE) check --lane long_context_fill --variant bounded --set n=1000,4000,16000 \
+		--gate 'slope of cpu.instructions over n <= 1.15'
+	$(EVIDENCE) check --lane relation_hydration --variant batch \
+		--gate 'slope of cpu.instructions over page <= 1.1'
+	$(EVIDENCE) check --lane session_startup --variant split_inventory \
+		--gate 'slope of cpu.instructions over sessions <= 0.05'
 
 ## Measure every built-in lane, save it as release.json and regenerate the docs.
 evidence: build
@@ -67,6 +79,10 @@ calibrate: build
 	python3 -B benches/calibration/calibrate.py $(EVIDENCE) target/other/release/calibration \
 		target/calibration-$$(cksum < $(EVIDENCE) | cut -d' ' -f1).jsonl \
 		--trials $(TRIALS) --peer-trials $(PEER_TRIALS)
+
+## How steady and how costly instruction counts are, and what they catch. Needs Valgrind, Go and Node.
+bench-instructions: build
+	python3 -B benches/instructions/measure.py $(EVIDENCE)
 
 ## Hold an ordinary start-up to a time budget.
 bench-startup: build

@@ -4,4 +4,5 @@ export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
   { languageOptions: { globals: { console: "readonly", process: "readonly" } } },
+  { files: ["**/*.cjs"], languageOptions: { sourceType: "commonjs" } },
 ];

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use evidence_harness::Value;
 use evidence_model::{Accepted, AcceptedCell, Cell, Format, Record, Rules, Selection, grid};
 
-use crate::changes::{counter_change, tracked_counters};
+use crate::changes::{counter_change, portable_counters};
 
 /// The record's cells, with those of `earlier` that only the selection left out.
 pub fn accept(record: &Record, rules: &Rules, earlier: Option<&Accepted>) -> Accepted {
@@ -42,7 +42,7 @@ fn accept_cell(
     record: &Record,
     rules: &Rules,
 ) -> AcceptedCell {
-    let mut counters = tracked_counters(cell, record, rules);
+    let mut counters = portable_counters(cell, record, rules);
     // A value that moved within its tolerance keeps its accepted one. Otherwise every accept would
     // change the file, and a slow drift would never add up to a failure.
     for (name, counter) in &mut counters {

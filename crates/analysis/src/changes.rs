@@ -18,6 +18,13 @@ pub fn tracked_counters(cell: &Cell, record: &Record, rules: &Rules) -> Counters
     stable.map(|(counter, detail)| (counter.name.into(), detail.into())).collect()
 }
 
+/// The same without those that another host would count differently.
+pub(crate) fn portable_counters(cell: &Cell, record: &Record, rules: &Rules) -> Counters {
+    let mut counters = tracked_counters(cell, record, rules);
+    counters.retain(|name, _| !record.metrics.get(name).depends_on_the_host());
+    counters
+}
+
 /// Each counter that appeared, vanished, or moved by more than its precision allows.
 pub fn counter_changes(
     old: &Counters,

@@ -1,14 +1,15 @@
 //! One lane before and after a change: answers and counters exactly, times with an interval.
 
+use evidence_model::metric::{LabelKind, Metric};
 use evidence_model::{
     Cell, CellDiff, Change, CounterChange, Format, GateResult, GateStatus, LaneDiff, Message,
     Ratio, Record, Rules, Selection, Status, Times, Timing, Verdict, grid,
 };
 
-use crate::changes::{counter_changes, growth_beyond_doubt, tracked_counters};
+use crate::changes::{counter_change, counter_changes, growth_beyond_doubt, portable_counters};
 use crate::gates::{self, unstable_answer};
 use crate::warnings::SLOW_FIRST_CALL;
-use crate::{comparison, memory};
+use crate::{blame, comparison, memory};
 
 /// The default for saved results. The machine drifts between them, which no interval can see.
 pub const UNPAIRED_MARGIN: f64 = 0.10;
@@ -19,6 +20,8 @@ pub const DEFAULT_RULE_OUT: f64 = 0.10;
 #[derive(Clone, Copy)]
 pub struct Terms {
     pub paired: bool,
+    /// No times were asked for.
+    pub counts_only: bool,
     pub margin: f64,
     /// A cell is inconclusive while a slowdown by this share remains possible.
     pub rule_out: f64,
@@ -46,6 +49,7 @@ pub fn diff(
     terms: Terms,
 ) -> LaneDiff {
     let times = match terms.paired {
+        true if terms.counts_only => Times::NotTaken,
         true => Times::Paired,
         false if old.provenance.host.id == new.provenance.host.id => Times::Unpaired,
         false => Times::NotComparable,
@@ -162,6 +166,8 @@ impl Differ<'_> {
         let appeared = !allowed.new_counters && worse.clone().any(|change| change.old.is_none());
         let grew = worse.any(|change| change.old.is_some())
             || peak_bytes.is_some_and(|[old, new]| new > old);
+        let saw_nothing =
+            self.times == Times::NotTaken && self.records[1].tracked(new, self.rules).count() == 0;
         let change = match time.as_ref().map(|ratio| ratio.verdict) {
             _ if is_wrong || appeared || grew => Change::Regressed,
             Some(Verdict::Slower) => Change::Regressed,
@@ -173,6 +179,7 @@ impl Differ<'_> {
                 Change::Improved
             }
             _ if answer_changed || !counters.is_empty() => Change::Changed,
+            _ if saw_nothing => Change::Inconclusive,
             Some(Verdict::Inconclusive) => Change::Similar,
             _ => Change::Unchanged,
         };
@@ -183,7 +190,10 @@ impl Differ<'_> {
             .or_else(|| appeared.then(|| new_counter.into()))
             .or_else(|| describe_slow_first_call(time.as_ref()?));
         let p50_ns = cells.map(|cell| time.as_ref().and(cell.time_ns.as_ref()).map(|it| it.p50));
+        let is_slower = time.as_ref().is_some_and(|it| it.verdict == Verdict::Slower);
+        let is_explained = counters.iter().any(|it| self.is_profiled(it) && !it.labels.is_empty());
         Ok(CellDiff {
+            slower_in: if is_slower && !is_explained { blame::slower(cells) } else { Vec::new() },
             problem,
             answer_changed,
             counters,
@@ -224,7 +234,7 @@ impl Differ<'_> {
         }
         let metrics = &records[1].metrics;
         let [before, after] =
-            [0, 1].map(|side| tracked_counters(cells[side], records[side], rules));
+            [0, 1].map(|side| portable_counters(cells[side], records[side], rules));
         let mut changes = counter_changes(&before, &after, metrics, rules);
         let is_unstable = |name: &str| {
             let mut details = cells.iter().filter_map(|cell| cell.counter_details.get(name));
@@ -235,12 +245,51 @@ impl Differ<'_> {
             return Err(format!("`{}` has become unstable between repeats", change.counter).into());
         }
         changes.retain(|change| !is_unstable(&change.counter));
-        let unstable =
-            records[1].tracked(new, rules).filter(|(counter, _)| is_unstable(counter.name));
+        let portable = records[1].tracked(new, rules).filter(|it| !it.0.depends_on_the_host());
+        let unstable = portable.filter(|(counter, _)| is_unstable(counter.name));
         changes.extend(unstable.filter_map(|(counter, detail)| {
             growth_beyond_doubt(counter.name, old.counter_details.get(counter.name)?, detail)
         }));
+        for (counter, _) in records[1].tracked(new, rules).filter(|it| it.0.depends_on_the_host()) {
+            changes.extend(self.change_on_one_host(counter, cells)?);
+        }
         Ok(changes)
+    }
+
+    /// Such a counter is counted on request, so one that an old result lacks is no change.
+    fn change_on_one_host(
+        &self,
+        counter: Metric,
+        cells @ [_, new]: [&Cell; 2],
+    ) -> Result<Option<CounterChange>, Message> {
+        let name = counter.name;
+        let [Some(before), Some(after)] = cells.map(|cell| cell.counter_details.get(name)) else {
+            return Ok(None);
+        };
+        if self.times == Times::NotComparable {
+            return Ok(None);
+        }
+        let unstable =
+            [after, before].into_iter().find_map(|it| self.rules.instability(counter, it));
+        let change = match unstable {
+            Some(values) => {
+                let doubt = gates::unstable(new, name, values).message;
+                Some(growth_beyond_doubt(name, before, after).ok_or(doubt)?)
+            }
+            None => {
+                let sides = [Some(&before.into()), Some(&after.into())];
+                counter_change(name, sides, self.rules.precision(counter))
+            }
+        };
+        Ok(change.map(|change| match self.is_profiled(&change) {
+            true if change.is_worse() => CounterChange { labels: blame::grown(cells), ..change },
+            true => CounterChange { labels: Vec::new(), ..change },
+            false => change,
+        }))
+    }
+
+    fn is_profiled(&self, change: &CounterChange) -> bool {
+        self.records[1].metrics.get(&change.counter).declared.labels == LabelKind::Function
     }
 
     fn time(&self, [old, new]: [&Cell; 2]) -> Option<Ratio> {
@@ -249,7 +298,7 @@ impl Differ<'_> {
         match self.times {
             Times::Paired => comparison::paired(old, new, Timing { margin, sequential }, among),
             Times::Unpaired => comparison::unpaired(old, new, margin, among),
-            Times::NotComparable => None,
+            Times::NotComparable | Times::NotTaken => None,
         }
     }
 }

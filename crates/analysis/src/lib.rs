@@ -2,6 +2,7 @@
 //! Nothing here reads a clock or starts a process.
 
 mod accepted;
+mod blame;
 pub mod changes;
 pub mod comparison;
 pub mod diff;
@@ -12,6 +13,7 @@ mod label_changes;
 mod memory;
 pub mod names;
 mod saved;
+pub mod second_look;
 pub mod slope;
 pub mod stopping;
 pub mod summary;

@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use evidence_model::grid::{key, points};
+use evidence_harness::Params;
+use evidence_model::formula::Formula;
+use evidence_model::grid::{key, points, series};
 use evidence_model::words::{cell_name, exponent, some_of};
 use evidence_model::{
     Cell, Comparison, Growth, Message, Record, Rules, ServiceRole, Slope, Verdict, Warning,
     WarningKind as Kind,
 };
 use itertools::Itertools;
+
+use crate::slope::LEAST_GROWTH_WITHOUT_NOISE;
 
 /// A steeper time than this is more likely work that the counters do not see than a cache.
 const MOST_FROM_A_CACHE: f64 = 1.7;
@@ -97,6 +101,7 @@ pub(crate) fn of(
     }
     by_message.into_iter().for_each(|(message, (kind, cells))| about(kind, cells, message.into()));
     warnings.extend(time_outgrows_work(record, slopes));
+    warnings.extend(fixed_cost_dominates(record, rules));
     warnings
 }
 
@@ -108,6 +113,29 @@ fn answering_alone(record: &Record) -> Vec<&Cell> {
     };
     let alone = points(&record.cells).into_iter().map(answered).filter(|cells| cells.len() == 1);
     alone.flatten().filter(|cell| !cell.answer_detail.has_reference).collect()
+}
+
+/// A slope gate passes on a flat curve, though start-up alone may have made it flat.
+fn fixed_cost_dominates(record: &Record, rules: &Rules) -> Option<Warning> {
+    let flat = rules.gates.values().flat_map(|gate| {
+        let metric = record.metrics.get(&gate.metric);
+        let limit = gate.max.as_ref().and_then(|it| Formula::of(it).ok()?.at(&Params::new()).ok());
+        let expects_growth = metric.is_nearly_exact() && limit.is_some_and(|it| it >= 1.0);
+        let axis = gate.slope_over.as_ref().filter(|_| expects_growth);
+        let all = axis.into_iter().flat_map(|axis| series(&record.cells, axis, &gate.filter));
+        all.filter(move |series| match series.cells[..] {
+            [first, _, .., last] => (metric.of(first).zip(metric.of(last)))
+                .is_some_and(|(first, last)| last < first * LEAST_GROWTH_WITHOUT_NOISE),
+            _ => false,
+        })
+    });
+    let names = some_of(flat.map(|series| series.name()).unique(), 2);
+    (!names.is_empty()).then(|| Warning {
+        kind: Kind::FixedCostDominates,
+        message: format!(
+            "Over nine tenths of the instructions do not depend on the size, so the slope cannot show faster growth; use larger sizes ({names})"
+        ).into(),
+    })
 }
 
 /// Caches bend time curves, so linear work can show a steeper time.

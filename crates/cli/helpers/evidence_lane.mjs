@@ -694,6 +694,7 @@ class Worker {
   /** @type {unknown[]} */
   inputs = [null];
   hasAnswer = true;
+  isBare = false;
   leftovers = new Leftovers();
   /** @type {unknown} An iterable in the output, while `answer` runs in the counting pass. */
   iterable;
@@ -723,8 +724,10 @@ class Worker {
     return encoded;
   }
 
-  /** @param {Omit<Case, "recorder" | "watch"> & {no_answer?: boolean}} fields */
+  /** @param {Omit<Case, "recorder" | "watch"> & {no_answer?: boolean, bare?: boolean}} fields */
   async setup(fields) {
+    this.isBare = Boolean(fields.bare);
+    fields.counting &&= !this.isBare;
     if (fields.counting) {
       this.recorder = new CheckingRecorder((counter) => this.onAdd(counter));
       await this.leftovers.start();
@@ -767,6 +770,25 @@ class Worker {
     if (this.refusal) throw this.refusal;
     this.leftovers.ensureNoFault();
     engine.send("counted", { counters: recorder.counters, answer });
+  }
+
+  /**
+   * The region with nothing of ours in it, since its instructions are being counted.
+   * @param {unknown} input
+   */
+  async runBare(input) {
+    const { recorder, lane, engine, fixture } = this;
+    const [end, go] = [Buffer.from('{"reply": "end"}\n'), Buffer.alloc(64)];
+    await lane.prepare?.(fixture);
+    // Whether a collection falls in the region must not depend on what was allocated before it.
+    globalThis.gc?.();
+    engine.send("begin");
+    readSync(engine.descriptor, go);
+    const output = lane.measure(fixture, input, recorder);
+    if (isThenable(output)) await output;
+    writeSync(engine.descriptor, end);
+    readSync(engine.descriptor, go);
+    engine.send("counted", { counters: {}, answer: null });
   }
 
   /** @param {string} counter */
@@ -831,8 +853,9 @@ export async function serve(lane) {
     for (let request; (request = engine.receive()); ) {
       if (request.op === "describe") engine.send("described", { protocol: PROTOCOL });
       else if (request.op === "setup") await worker.setup(request.case);
-      else if (request.op === "count") await worker.count(worker.inputs[request.input]);
-      else await worker.time(request);
+      else if (request.op === "time") await worker.time(request);
+      else if (worker.isBare) await worker.runBare(worker.inputs[request.input]);
+      else await worker.count(worker.inputs[request.input]);
     }
   } catch (error) {
     if (!(error instanceof BadInput || error instanceof UnfinishedWork)) throw error;

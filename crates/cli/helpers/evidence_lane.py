@@ -607,6 +607,7 @@ class _Worker:
         self.loop: asyncio.AbstractEventLoop | None = None
         self.measure_is_async = False
         self.has_answer = True
+        self.is_bare = False
         self.leftovers = _Leftovers()
         # What `answer` is being given, in the counting pass.
         self.output: _Output | None = None
@@ -644,13 +645,15 @@ class _Worker:
             self.send("described", protocol=PROTOCOL)
         elif request["op"] == "setup":
             self.has_answer = not request["case"].get("no_answer")
+            self.is_bare = bool(request["case"].get("bare"))
+            request["case"]["counting"] &= not self.is_bare
             if request["case"]["counting"]:
                 self.recorder = _CheckingRecorder(self.on_add)
             self.fixture = self.call("setup", None, Case(request["case"], self.recorder))
             self.inputs = list(self.call("inputs", [None], self.fixture))
             self.send("ready", inputs=len(self.inputs))
         elif request["op"] == "count":
-            self.count(self.inputs[request["input"]])
+            (self.run_bare if self.is_bare else self.count)(self.inputs[request["input"]])
         else:
             self.time(request["inputs"], request["batch"], request["prove"])
 
@@ -696,6 +699,20 @@ class _Worker:
         self.output = None
         leftovers.ensure_no_fault()
         self.send("counted", counters=recorder._counters, answer=answer)
+
+    def run_bare(self, item: object) -> None:
+        """The region with nothing of ours in it, since its instructions are being counted."""
+        self.call("prepare", None, self.fixture)
+        # Whether a collection falls in the region must not depend on what was allocated before it.
+        gc.collect()
+        gc.freeze()
+        self.send("begin")
+        self.requests.readline()
+        output = self.call("measure", None, self.fixture, item, self.recorder)
+        os.write(self.replies.fileno(), b'{"reply": "end"}\n')
+        self.requests.readline()
+        del output
+        self.send("counted", counters={}, answer=None)
 
     def wait(self, seconds: float) -> None:
         if self.loop is None:

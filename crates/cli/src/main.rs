@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::*;
+use evidence_engine::valgrind;
 
 const EXAMPLES: &str = "Examples:
   evidence time 'sleep 0.01' 'sleep 0.02'
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [_, evidence_process::SUBCOMMAND, ..] => return evidence_process::serve(),
         [_, built_in::SUBCOMMAND, name, ..] => return built_in::serve(name),
+        [_, first, ..] if valgrind::is_launch(first) => return valgrind::launch(),
         _ => {}
     }
     exit::code(match Cli::parse().command {

@@ -42,6 +42,9 @@ pub struct Sweep {
     /// Seeds the lanes' data and the order of measuring
     #[arg(long, default_value_t = DEFAULT_SEED, value_parser = clap::value_parser!(u64).range(..1 << 53))]
     pub seed: u64,
+    /// Also count cpu.instructions in every cell (needs Valgrind)
+    #[arg(long)]
+    pub instructions: bool,
 }
 
 impl Sweep {
@@ -58,7 +61,8 @@ impl Sweep {
 impl Select {
     pub fn choice(&self) -> Result<Choice> {
         let (variants, set) = (self.variants.clone(), self.sweep.axes());
-        Ok(Choice { variants, set, folder: std::env::current_dir()?, ..Choice::default() })
+        let (instructions, folder) = (self.sweep.instructions, std::env::current_dir()?);
+        Ok(Choice { variants, set, instructions, folder, ..Choice::default() })
     }
 
     /// Reads and checks every selected lane, so that bad input is refused before anything runs.
@@ -155,7 +159,7 @@ pub fn parse_percent(typed: &str) -> std::result::Result<f64, String> {
 
 #[derive(clap::Args)]
 pub struct ExtraGates {
-    /// A rule for the selected cells, such as 'time.p50 <= 10ms'
+    /// A rule for the selected cells, such as 'time.p50 <= 10ms' or 'slope of cpu.instructions over n <= 1.2'
     #[arg(long = "gate", value_name = "RULE", value_parser = gate_text::parse)]
     gates: Vec<Gate>,
 }

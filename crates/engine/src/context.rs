@@ -1,13 +1,16 @@
 //! All that is needed to start one cell's programs.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use evidence_harness::Case;
 use evidence_model::lane::{CommandLine, Placeholders, Template, Variant};
 use evidence_observe::Watch;
-use evidence_process::{Fault, Job, Role, Step};
+use evidence_process::{Fault, Job, Role, Step, scratch};
 
 use crate::plan::Plan;
+
+pub(crate) const PROFILE_FOLDER: &str = "profile";
 
 pub(crate) struct CellContext<'a> {
     pub plan: &'a Plan,
@@ -17,6 +20,8 @@ pub(crate) struct CellContext<'a> {
     /// Where instruments may keep files. It lies beside the scratch folder, so that the measured
     /// program never sees them there.
     pub private_folder: PathBuf,
+    /// The limit for any one step of the cell's processes.
+    pub timeout: Duration,
     pub placeholders: Placeholders,
     pub env: Vec<(String, String)>,
     /// Set when the cell is started only to see which files it uses.
@@ -33,6 +38,19 @@ impl CellContext<'_> {
             watch: self.watch.clone(),
             ..Job::default()
         })
+    }
+
+    /// A folder for an instrument's files, without those of an earlier start.
+    pub fn empty_private_folder(&self, name: &str) -> Step<PathBuf> {
+        let folder = self.private_folder.join(name);
+        scratch::remove(&folder);
+        std::fs::create_dir(&folder)?;
+        Ok(folder)
+    }
+
+    /// Where a profiler leaves its files, which are read once the cell's processes have ended.
+    pub fn profile_folder(&self) -> PathBuf {
+        self.private_folder.join(PROFILE_FOLDER)
     }
 
     /// The job for an optional step such as `setup`.

@@ -4,12 +4,38 @@
 use evidence_observe::TraceOptions;
 use evidence_process::{Job, Step, Supervisor};
 
+use crate::valgrind;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Pass {
     /// Counters are on, and no time is kept.
     Counting,
     /// Only the clock is on.
     Timing,
+    /// The measured processes run under Valgrind.
+    Instructions(valgrind::Settings),
+    /// Python and Node record where their time goes.
+    ScriptProfile(ProfileClock),
+}
+
+impl Pass {
+    /// Whether a worker should leave everything of its own out of the region.
+    pub fn is_bare(self) -> bool {
+        matches!(self, Self::Instructions(_) | Self::ScriptProfile(_))
+    }
+
+    /// The factor by which the lane's `timeout` is stretched.
+    pub fn slowdown(self) -> u32 {
+        if self.is_bare() { valgrind::SLOWDOWN } else { 1 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ProfileClock {
+    /// Stands in for instructions.
+    Processor,
+    /// Includes waiting.
+    Wall,
 }
 
 /// A process that is about to start. Instruments may still change how.

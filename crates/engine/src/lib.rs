@@ -12,6 +12,7 @@ mod launch;
 mod measure;
 mod plan;
 mod planning;
+mod profile;
 mod provenance;
 mod running;
 mod scrub;
@@ -20,6 +21,7 @@ mod session;
 mod side;
 mod sql_text;
 mod subject;
+pub mod valgrind;
 mod workspace;
 
 pub use measure::{Effort, measure};

@@ -11,7 +11,7 @@ use evidence_process::Fault;
 use crate::filter_paths::RealPaths;
 use crate::scrub::Scrubber;
 use crate::session::{LOCKED_VARIABLE, Session};
-use crate::side::Side;
+use crate::side::{self, Side};
 
 pub struct Plan {
     pub lane: Lane,
@@ -44,12 +44,19 @@ impl Plan {
     /// what is observed. Those that a worker declares are known only once it has been built.
     pub fn measure_like(&mut self, new: &Self) {
         self.rules.gates = new.rules.gates.clone();
+        self.rules.instructions = new.rules.instructions;
         self.rules.tables = new.rules.tables.clone();
     }
 
     pub(crate) fn blank_record(&self, session: &Session) -> Record {
         let selection = self.selection.clone();
         Record { cells: self.cells(), selection, ..session.blank_record(&self.lane.name) }
+    }
+
+    /// The top of the tree of files that is measured, in its canonical form.
+    pub(crate) fn top(&self) -> PathBuf {
+        let top = self.stands_for.as_ref().map_or(side::top_above(&self.root), |[own, _]| own);
+        top.canonicalize().unwrap_or(top.into())
     }
 
     pub(crate) fn variant(&self, cell: &Cell) -> &Variant {

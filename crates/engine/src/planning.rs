@@ -5,6 +5,7 @@ use std::path::Path;
 
 use evidence_harness::Typed;
 use evidence_model::lane::{Checkout, Choice, CommandLine, Lane, Variables};
+use evidence_model::metric::catalogue::needs_instructions;
 use evidence_model::rules::{TableRules, validate};
 use evidence_model::{Cell, Error, Problem, Result, Rules, grid};
 use evidence_process::{Fault, Job, Step, can_observe};
@@ -17,7 +18,7 @@ use crate::session::Session;
 use crate::side::Side;
 use crate::subject::{self, Description};
 use crate::workspace::Workspace;
-use crate::{audit, axis_values};
+use crate::{audit, axis_values, valgrind};
 
 /// A lane of the project that the session is in.
 pub fn plan(lane: Lane, choice: &Choice, session: &Session) -> Result<Plan> {
@@ -50,7 +51,10 @@ fn unbuilt(lane: Lane, choice: &Choice, root: &Path) -> Result<Plan> {
     let variables = lane.variants.values().flat_map(|variant| &variant.env);
     let variables = variables.map(|(name, value)| (name.clone(), value.unfilled()));
     Ok(Plan {
-        rules: lane.rules.clone(),
+        rules: Rules {
+            instructions: lane.rules.instructions || choice.instructions,
+            ..lane.rules.clone()
+        },
         typed: Typed {
             axes: selection.axes.keys().cloned().collect(),
             folder: choice.folder.clone(),
@@ -78,10 +82,14 @@ fn complete(
     }
     consult_subjects(&mut plan, session)?;
     axis_values::refuse_lookalikes(&plan)?;
-    plan.rules.gates.retain(|_, gate| !gate.if_observable || can_observe());
+    plan.rules.gates.retain(|_, gate| !gate.if_observable || can_see(&gate.metric));
     plan.rules.gates.extend(choice.gates.clone());
     first_cells(&plan)?;
     Ok(plan)
+}
+
+fn can_see(metric: &str) -> bool {
+    if needs_instructions(metric) { valgrind::is_installed() } else { can_observe() }
 }
 
 /// The first selected cell of each variant.

@@ -38,8 +38,18 @@ pub(crate) struct RunningCell {
 
 impl RunningCell {
     pub fn start(context: &CellContext, pass: Pass) -> Step<Self> {
-        let variant = context.variant;
         let mut instruments = instrument::for_cell(context, pass)?;
+        let started = Self::start_programs(context, pass, &mut instruments);
+        let started = started.map_err(|fault| explain(&instruments, fault))?;
+        Ok(Self { instruments, ..started })
+    }
+
+    fn start_programs(
+        context: &CellContext,
+        pass: Pass,
+        instruments: &mut [Box<dyn Instrument>],
+    ) -> Step<Self> {
+        let variant = context.variant;
         let mut attach = |part, launch: &mut Launch| {
             instruments.iter_mut().try_for_each(|instrument| instrument.attach(part, launch))
         };
@@ -56,10 +66,10 @@ impl RunningCell {
             subject,
             prepare,
             service,
-            instruments,
+            instruments: Vec::new(),
             memory: None,
             measures_service: variant.measures_its_service(),
-            timeout: variant.timeout,
+            timeout: context.timeout,
         })
     }
 
@@ -133,6 +143,11 @@ impl RunningCell {
         Ok(of_tree.max(of_subject))
     }
 
+    /// Ends its programs without the checks of [`Self::finish`], which an earlier pass has made.
+    pub fn stop(self) -> Step<()> {
+        self.subject.finish().map(drop).map_err(|fault| explain(&self.instruments, fault))
+    }
+
     fn prepare(&mut self) -> Step<()> {
         let Some((supervisor, job)) = &mut self.prepare else { return Ok(()) };
         let ran = supervisor.run(job, self.timeout, &[0], &mut |_| ());
@@ -141,6 +156,12 @@ impl RunningCell {
 
     /// A service that died is the cause of whatever else happened, so its fault comes first.
     fn blaming_service<T>(&mut self, outcome: Step<T>) -> Step<T> {
-        self.service.as_mut().map_or(Ok(()), RunningService::ensure_alive).and(outcome)
+        let outcome =
+            self.service.as_mut().map_or(Ok(()), RunningService::ensure_alive).and(outcome);
+        outcome.map_err(|fault| explain(&self.instruments, fault))
     }
+}
+
+fn explain(instruments: &[Box<dyn Instrument>], fault: Fault) -> Fault {
+    instruments.iter().fold(fault, |fault, instrument| instrument.explain(fault))
 }

@@ -43,7 +43,7 @@ impl RunningService {
     }
 
     fn wait_until_ready(&mut self, service: &Service, context: &CellContext) -> Step<()> {
-        let deadline = Deadline::after(context.variant.timeout);
+        let deadline = Deadline::after(context.timeout);
         let late = |fault: Fault| fault.reword(|what| format!("was not ready: it {what}"));
         let probe = context.hook(&service.ready)?.map(|job| Launch::of(job).supervise());
         let mut probe = probe.transpose()?;

@@ -37,10 +37,7 @@ impl Side {
     ) -> Result<Self> {
         // In a git hook, an old build that runs git would otherwise work on the user's repository.
         git_environment::hide_from_jobs();
-        let tops = stands_for.unwrap_or_else(|| {
-            let top = root.ancestors().find(|it| it.join(".git").exists()).unwrap_or(root);
-            [top.into(), top.into()]
-        });
+        let tops = stands_for.unwrap_or_else(|| [top_above(root); 2].map(Into::into));
         // A JSON string is also a Python string.
         let [own, working] =
             tops.each_ref().map(|top| serde_json::Value::from(top.to_string_lossy()).to_string());
@@ -72,6 +69,11 @@ impl Side {
         variables.push((PYTHON_PATH.into(), python_path));
         variables
     }
+}
+
+/// The top of the repository that holds the project, or else the project's own root.
+pub(crate) fn top_above(root: &Path) -> &Path {
+    root.ancestors().find(|it| it.join(".git").exists()).unwrap_or(root)
 }
 
 /// The inherited search paths that lead into the working tree, redirected to the `old` tree. An

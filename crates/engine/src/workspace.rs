@@ -107,6 +107,7 @@ impl Workspace {
             variant,
             case,
             private_folder: self.folder.clone(),
+            timeout: variant.timeout,
             placeholders,
             env,
             watch: self.watch.clone(),

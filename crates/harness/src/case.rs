@@ -15,6 +15,10 @@ pub struct Case {
     pub seed: u64,
     /// True in the counting pass, the only one that may install costly hooks.
     pub counting: bool,
+    /// The regions' instructions are counted or profiled from outside. The worker should count
+    /// nothing itself, and do as little as it can between the edges.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bare: bool,
     /// The loopback port of the cell's service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub port: Option<u16>,

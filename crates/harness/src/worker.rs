@@ -69,6 +69,9 @@ fn converse<L: Lane>(lane: &L, engine: &mut EngineSocket) -> Result<()> {
             (Request::Setup { case }, loaded) => {
                 Reply::Ready { inputs: loaded.insert(LoadedCase::set_up(lane, case)?).inputs.len() }
             }
+            (Request::Count { input }, Some(loaded)) if loaded.is_bare => {
+                loaded.run_bare(input, engine)?
+            }
             (Request::Count { input }, Some(loaded)) => loaded.count(input, engine)?,
             (Request::Time { inputs, batch, prove }, Some(loaded)) => {
                 loaded.time(&inputs, batch, prove)?
@@ -88,10 +91,12 @@ struct LoadedCase<'a, L: Lane> {
     recorder: Recorder,
     /// Whether a region has been counted.
     is_warm: bool,
+    is_bare: bool,
 }
 
 impl<'a, L: Lane> LoadedCase<'a, L> {
-    fn set_up(lane: &'a L, case: Case) -> Result<Self> {
+    fn set_up(lane: &'a L, mut case: Case) -> Result<Self> {
+        case.counting &= !case.bare;
         let fixture = lane.setup(&case)?;
         Ok(Self {
             lane,
@@ -99,11 +104,12 @@ impl<'a, L: Lane> LoadedCase<'a, L> {
             fixture,
             recorder: case.recorder,
             is_warm: false,
+            is_bare: case.bare,
         })
     }
 
     fn count(&mut self, input: usize, engine: &mut EngineSocket) -> Result<Reply> {
-        let Self { lane, fixture, inputs, recorder, is_warm } = self;
+        let Self { lane, fixture, inputs, recorder, is_warm, .. } = self;
         lane.prepare(fixture)?;
         refuse_lazy_type(std::any::type_name::<L::Output>())?;
         let threads_before = thread_count();
@@ -123,6 +129,16 @@ impl<'a, L: Lane> LoadedCase<'a, L> {
         }
         let answer = lane.answer(fixture, &inputs[input], output)?;
         Ok(Reply::Counted { counters, answer: Some(answer.given), expected: answer.expected })
+    }
+
+    fn run_bare(&mut self, input: usize, engine: &mut EngineSocket) -> Result<Reply> {
+        let Self { lane, fixture, inputs, recorder, .. } = self;
+        lane.prepare(fixture)?;
+        engine.mark(&Reply::Begin)?;
+        let output =
+            black_box(lane.measure(black_box(fixture), black_box(&inputs[input]), recorder));
+        engine.mark(&Reply::End)?;
+        output.map(|_| Reply::Counted { counters: Counts::new(), answer: None, expected: None })
     }
 
     fn time(&mut self, order: &[usize], batch: usize, prove: bool) -> Result<Reply> {

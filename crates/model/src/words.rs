@@ -20,6 +20,10 @@ impl DisplayUnit {
         Self::pick(bytes, &[(1.0, "B"), (1e3, "kB"), (1e6, "MB"), (1e9, "GB")])
     }
 
+    pub fn for_count(count: f64) -> Self {
+        Self::pick(count, &[(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G")])
+    }
+
     fn pick(value: f64, units: &[(f64, &'static str)]) -> Self {
         let (size, name) = *units.iter().rfind(|(size, _)| value >= *size).unwrap_or(&units[0]);
         Self { size, name }
@@ -30,7 +34,7 @@ impl DisplayUnit {
     }
 
     pub fn show(self, value: f64) -> String {
-        format!("{} {}", self.number(value), self.name)
+        format!("{} {}", self.number(value), self.name).trim_end().into()
     }
 }
 

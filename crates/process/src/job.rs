@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct Job {
     /// The program and its arguments.
     pub words: Vec<String>,
+    /// A program with its arguments that is run instead, and given `words` to run.
+    pub wrapper: Vec<String>,
     /// Added to the inherited environment.
     pub env: Vec<(String, String)>,
     /// The working directory.

@@ -1,14 +1,15 @@
-//! A lane before and after a change, for a terminal and for a pull request.
+//! A lane before and after a change, for a terminal, a pull request or a page.
 
 use evidence_model::metric::Figure;
 use evidence_model::rules::Contrast;
 use evidence_model::words::{self, name_of, plural};
 use evidence_model::{Audience, CellDiff, Change, LaneDiff, Provenance, Ratio, Times};
 use itertools::Itertools;
+use maud::{Markup, html};
 
 use crate::tables::Scale;
 use crate::text_table::{TextColumn, TextTable};
-use crate::{markdown, ratio_text, terminal, verdict};
+use crate::{html, markdown, ratio_text, terminal, verdict};
 
 /// Such as `1 regressed, 7 unchanged, 1 gate failed`.
 pub fn tally<'a>(diffs: impl IntoIterator<Item = &'a LaneDiff> + Clone) -> String {
@@ -30,8 +31,9 @@ fn method(diff: &LaneDiff) -> String {
         Times::Unpaired => format!(
             "Times are unpaired, so the machine may have drifted; a change within {margin} counts as none."
         ),
+        Times::NotTaken => "Both sides were counted, and no times were taken.".into(),
         Times::NotComparable => {
-            "Times and memory are not comparable: the results come from different hosts.".into()
+            "Times, instructions and memory are not comparable: the results come from different hosts.".into()
         }
     };
     let has_similar = diff.comparisons.iter().any(|cell| cell.change == Change::Similar);
@@ -54,6 +56,13 @@ fn doubt(diff: &LaneDiff) -> Option<String> {
         open.map_or(f64::INFINITY, |open| open.ci[1])
     };
     let worst = open.max_by(|a, b| worst_case(a).total_cmp(&worst_case(b)))?;
+    if diff.times == Times::NotTaken {
+        let advice = "Add --instructions, or leave out --counts";
+        return Some(format!(
+            "Nothing was counted for {}, so it may be slower. {advice}.",
+            worst.name()
+        ));
+    }
     let size = match worst_case(worst) {
         most @ ..10.0 => format!("of up to {}", percent((most * 100.0).ceil() / 100.0 - 1.0)),
         _ => "of any size".into(),
@@ -87,7 +96,7 @@ fn table(cells: &[&CellDiff]) -> TextTable {
     table
 }
 
-/// What happened to answers, counters and memory, as indented lines. One error often befalls many cells.
+/// What happened to answers, counters, functions and memory, as indented lines. One error often befalls many cells.
 fn details(cells: &[&CellDiff], audience: Audience) -> String {
     let lines = |cell: &CellDiff| {
         let counters = cell.counters.iter().flat_map(|change| {
@@ -99,6 +108,7 @@ fn details(cells: &[&CellDiff], audience: Audience) -> String {
             .iter()
             .flat_map(|it| it.to(audience).lines().map(String::from))
             .chain(counters)
+            .chain(cell.slower_in.iter().cloned())
             .chain(cell.peak_bytes.map(|peaks| {
                 let [old, new] = peaks.map(|bytes| words::bytes(bytes as f64));
                 format!("{} went from {old} to {new}", Figure::PeakMemory.name())
@@ -127,6 +137,20 @@ pub fn for_terminal(diff: &LaneDiff) -> String {
         findings.trim_start_matches('\n'),
         if findings.is_empty() { "" } else { "\n" }
     )
+}
+
+/// A section of the HTML page.
+pub(crate) fn for_page(diff: &LaneDiff) -> Markup {
+    let cells = diff.comparisons.iter().collect_vec();
+    let details = details(&cells, Audience::File);
+    html! {
+        h2 { (diff.lane) }
+        p.faint { (method(diff)) }
+        @if !diff.gates.is_empty() { (html::gate_list(diff.gates.iter().collect())) }
+        (html::table(&table(&cells)))
+        @if !details.is_empty() { .card { .gate { pre { (details) } } } }
+        @if let Some(doubt) = doubt(diff) { p { (doubt) } }
+    }
 }
 
 /// Every cell in one table with its caption, for a document.

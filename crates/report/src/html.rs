@@ -4,39 +4,67 @@ use std::cmp::Reverse;
 
 use evidence_model::Audience;
 use evidence_model::words::{self, name_of};
-use evidence_model::{GateResult, GateStatus, LaneResult, grid};
+use evidence_model::{GateResult, GateStatus, LaneDiff, LaneResult, Status, grid};
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::text_table::TextTable;
-use crate::{plot, tables, verdict};
+use crate::{diff, plot, tables, verdict};
 
 /// Charts of one kind for one lane. The tables hold every cell.
 const MOST_CHARTS: usize = 24;
 
-pub fn page(results: &[LaneResult]) -> String {
-    let status = results.iter().map(|result| result.verdicts.status).max().unwrap_or_default();
-    let word = verdict::word(status, results.iter().any(|it| it.verdicts.is_inconclusive));
+/// One lane's part of the page.
+struct Section<'a> {
+    lane: &'a str,
+    about: &'a str,
+    status: Status,
+    is_inconclusive: bool,
+    body: Markup,
+}
+
+pub fn page(results: &[LaneResult], comparisons: &[LaneDiff]) -> String {
+    let of_results = results.iter().map(|result| Section {
+        lane: &result.record.lane,
+        about: &result.rules.about,
+        status: result.verdicts.status,
+        is_inconclusive: result.verdicts.is_inconclusive,
+        body: lane(result),
+    });
+    let of_comparisons = comparisons.iter().map(|compared| Section {
+        lane: &compared.lane,
+        about: "",
+        status: compared.status,
+        is_inconclusive: compared.inconclusive,
+        body: diff::for_page(compared),
+    });
+    let sections = of_results.chain(of_comparisons).collect_vec();
+    let status = sections.iter().map(|it| it.status).max().unwrap_or_default();
+    let word = verdict::word(status, sections.iter().any(|it| it.is_inconclusive));
+    let tallies = [
+        (!results.is_empty()).then(|| verdict::tally(results)),
+        (!comparisons.is_empty()).then(|| diff::tally(comparisons)),
+    ];
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (word) ": " (words::some_of(results.iter().map(|it| &it.record.lane), 3)) }
+                title { (word) ": " (words::some_of(sections.iter().map(|it| it.lane), 3)) }
                 style { (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
             }
             body {
                 header class=(name_of(&status)) {
-                    h1 { b { (word) } " " (verdict::tally(results)) }
-                    ul { @for (number, result) in results.iter().enumerate() {
-                        li class=(name_of(&result.verdicts.status)) {
-                            b { (verdict::word_for(result).to_lowercase()) } " " a href={ "#lane-" (number) } { (result.record.lane) }
-                            " " span.faint { (result.rules.about) }
+                    h1 { b { (word) } " " (tallies.iter().flatten().join(", ")) }
+                    ul { @for (number, section) in sections.iter().enumerate() {
+                        li class=(name_of(&section.status)) {
+                            b { (verdict::word(section.status, section.is_inconclusive).to_lowercase()) } " " a href={ "#lane-" (number) } { (section.lane) }
+                            " " span.faint { (section.about) }
                         }
                     } }
                 }
-                @for (number, result) in results.iter().enumerate() { section id={ "lane-" (number) } { (lane(result)) } }
+                @for (number, section) in sections.iter().enumerate() { section id={ "lane-" (number) } { (section.body) } }
             }
         }
     };
@@ -81,7 +109,7 @@ fn lane(result: &LaneResult) -> Markup {
     }
 }
 
-fn gate_list(gates: Vec<&GateResult>) -> Markup {
+pub(crate) fn gate_list(gates: Vec<&GateResult>) -> Markup {
     html! { .card { @for gate in gates.into_iter().sorted_by_key(|gate| Reverse(gate.status)) {
         div class={ "gate " (name_of(&gate.status)) } {
             b { (name_of(&gate.status)) }
@@ -99,7 +127,7 @@ fn charts<T>(heading: &str, help: &str, items: &[T], draw: impl Fn(&T) -> Markup
     } }
 }
 
-fn table(table: &TextTable) -> Markup {
+pub(crate) fn table(table: &TextTable) -> Markup {
     html! {
         .card { table {
             thead { tr { @for column in &table.columns { th.figure[column.is_figure] { (column.header) } } } }

@@ -2,6 +2,7 @@
 
 use evidence_harness::TableKind;
 use evidence_model::metric::Figure;
+use evidence_model::metric::catalogue::INSTRUCTIONS;
 use evidence_model::rules::{Column, TableRule};
 use evidence_model::words::{self, change, significant};
 use evidence_model::{Comparison, LaneResult, Verdict};
@@ -19,9 +20,15 @@ const FIGURES: [Column; 6] = [
 ];
 
 pub fn for_terminal(result: &LaneResult, with_counters: bool) -> String {
+    let instructions = || {
+        [Column::Named(INSTRUCTIONS.into())]
+            .into_iter()
+            .filter(|_| result.record.metrics.0.contains_key(INSTRUCTIONS))
+    };
+    let sloped = [Column::Figure(Figure::Time)].into_iter().chain(instructions());
     let rules = [
-        ("", TableRule::new(TableKind::Ledger, FIGURES)),
-        ("slopes", TableRule::new(TableKind::Slopes, [Column::Figure(Figure::Time)])),
+        ("", TableRule::new(TableKind::Ledger, FIGURES.into_iter().chain(instructions()))),
+        ("slopes", TableRule::new(TableKind::Slopes, sloped)),
     ];
     let mut parts = rules
         .iter()

@@ -10,7 +10,7 @@ use evidence_model::{
 use super::findings::{conclude, unmeasured, unstable_answer};
 use super::scope::Scope;
 use crate::accepted::may_still_exist;
-use crate::changes::{counter_changes, tracked_counters};
+use crate::changes::{counter_changes, portable_counters};
 
 pub(super) fn judge(scope: &Scope, accepted: &Accepted) -> GateResult {
     let other_seed = format!("the counts were accepted with --seed {}", accepted.seed);
@@ -68,7 +68,7 @@ fn cell_findings(scope: &Scope, accepted: &AcceptedCell, cell: &Cell) -> Vec<Fin
         });
         findings.extend(unstable_answer(cell).or(changed));
     }
-    let counters = tracked_counters(cell, record, rules);
+    let counters = portable_counters(cell, record, rules);
     for change in counter_changes(&accepted.counters, &counters, &record.metrics, rules) {
         // A counter that is simply gone has changed. One that is unstable or could not be seen is
         // an error instead, since accepting would not mend it.

@@ -47,7 +47,11 @@ fn interval(scope: &Scope, cell: &Cell, metric: Metric) -> Option<[f64; 2]> {
                 (each.iter().copied().reduce(f64::min)?, each.iter().copied().reduce(f64::max)?);
             (log_interval(&each, confidence), least, most)
         }
-        Figure::Min | Figure::Max | Figure::Ratio | Figure::PeakMemory => return None,
+        Figure::Min
+        | Figure::Max
+        | Figure::Ratio
+        | Figure::PeakMemory
+        | Figure::InstructionRatio => return None,
     };
     let [low, high] = ci.unwrap_or([0.0, f64::INFINITY]);
     Some([low.max(least / BEYOND_THE_SAMPLES), high.min(most * BEYOND_THE_SAMPLES)])

@@ -28,7 +28,10 @@ pub(super) fn judge(scope: &Scope, gate: &Gate) -> Vec<FindingWithCells> {
     if metric.is_sampled() && record.timing.is_none() {
         return alone(Finding::skipped(match answers_differ(record, rules) {
             true => "nothing was timed, because the answers differ",
-            false => "it needs times, which `evidence run` measures",
+            false => {
+                "it needs times, which `evidence run` measures; a gate on `cpu.instructions` \
+                 needs none"
+            }
         }));
     }
     match &gate.slope_over {

@@ -2,6 +2,7 @@
 
 use evidence_harness::Gate;
 use evidence_model::grid::{Series, series};
+use evidence_model::metric::LabelKind;
 use evidence_model::power_law::MIN_SIZES;
 use evidence_model::words::{exact, exponent, span};
 use evidence_model::{Finding, GateStatus, Slope};
@@ -10,6 +11,7 @@ use itertools::Itertools;
 use super::bounds::{Allowed, Bounds};
 use super::findings::{FindingWithCells, unmeasured};
 use super::scope::Scope;
+use crate::blame;
 use crate::slope::fit;
 
 /// The net exponent comes from a search, which is only this precise.
@@ -63,7 +65,10 @@ fn judge_series(scope: &Scope, gate: &Gate, series: &Series, bounds: &Bounds) ->
         (_, Err(problem)) => return error(problem),
         (None, _) => return error(format!("`{name}` was not measured at every size")),
     };
-    let (status, reading) = read(&slope, allowed, !metric.is_sampled());
+    let (status, reading) = match read(&slope, allowed, !metric.is_sampled()) {
+        (GateStatus::Pass, _) if metric.is_nearly_exact() => read_last_step(&slope, allowed),
+        verdict => verdict,
+    };
     let values = series.cells.iter().filter_map(|cell| metric.of(cell)).map(|it| metric.show(it));
     let message = format!(
         "{name} over {} has {reading}, and must be {}; it reads {}",
@@ -72,8 +77,23 @@ fn judge_series(scope: &Scope, gate: &Gate, series: &Series, bounds: &Bounds) ->
         values.format(" → "),
     );
     let largest = series.cells.last().and_then(|cell| cell.counter_details.get(name));
-    let behind = largest.map(|detail| detail.labels.lines(5)).unwrap_or_default();
+    let behind = match (metric.declared.labels, &series.cells[..], &series.sizes[..]) {
+        (LabelKind::Function, [.., small, large], [.., from, to]) => {
+            blame::outgrowing([small, large], to / from, allowed.high)
+        }
+        _ => largest.map(|detail| detail.labels.lines(5)).unwrap_or_default(),
+    };
     Finding { behind, ..Finding::new(status, series.name(), message) }
+}
+
+/// Quadratic work with a small constant, such as copying, shows only at the largest sizes, where a
+/// fit over all of them dilutes it. Without noise, that one step can be held to the limit too.
+fn read_last_step(slope: &Slope, allowed: Allowed) -> (GateStatus, String) {
+    let last = &slope.segments[slope.segments.len() - 1];
+    let reading =
+        format!("slope {} from {} to {}", exponent(last.slope), exact(last.from), exact(last.to));
+    let is_over = last.slope > allowed.high + SEARCH_PRECISION;
+    (if is_over { GateStatus::Fail } else { GateStatus::Pass }, reading)
 }
 
 /// The heavier of the plain slope's verdict and, against the upper limit, the net exponent's.

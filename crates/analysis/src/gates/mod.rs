@@ -17,6 +17,7 @@ use evidence_model::{Accepted, GateResult, GateStatus, Record, Rules};
 pub use answers::answers_differ;
 pub(crate) use findings::{conclude, unstable_answer, worst_status};
 use scope::Scope;
+pub(crate) use scope::unstable;
 
 /// The gate on answers, the lane's own gates, and the gate on accepted counts, in that order.
 pub(crate) fn all(
@@ -42,9 +43,27 @@ pub(crate) fn own(record: &Record, rules: &Rules) -> Vec<GateResult> {
 
 /// For each finding that more rounds could still settle, the cells that it rests on.
 pub(crate) fn undecided_cells(record: &Record, rules: &Rules) -> Vec<Vec<usize>> {
+    let is_sampled = |metric: &str| record.metrics.get(metric).is_sampled();
+    cells_behind(GateStatus::Inconclusive, record, rules, is_sampled)
+}
+
+/// For each failure of a gate on a metric that `is_wanted`, the cells that it rests on.
+pub(crate) fn failed_cells(
+    record: &Record,
+    rules: &Rules,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<Vec<usize>> {
+    cells_behind(GateStatus::Fail, record, rules, is_wanted)
+}
+
+fn cells_behind(
+    status: GateStatus,
+    record: &Record,
+    rules: &Rules,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<Vec<usize>> {
     let scope = Scope::new(record, rules);
-    let sampled = rules.gates.values().filter(|gate| record.metrics.get(&gate.metric).is_sampled());
-    let findings = sampled.flat_map(|gate| declared::judge(&scope, gate));
-    let open = findings.filter(|(finding, _)| finding.status == GateStatus::Inconclusive);
-    open.map(|(_, cells)| cells).collect()
+    let gates = rules.gates.values().filter(|gate| is_wanted(&gate.metric));
+    let findings = gates.flat_map(|gate| declared::judge(&scope, gate));
+    findings.filter(|(finding, _)| finding.status == status).map(|(_, cells)| cells).collect()
 }

@@ -1,15 +1,29 @@
-//! Gates on a variant's time over that of the first variant.
+//! Gates on a variant's time or instructions over those of the first variant.
 
 use evidence_harness::Gate;
-use evidence_model::{Cell, Finding, GateStatus, Part, PartRatio, Record, grid, words};
+use evidence_model::metric::catalogue::INSTRUCTIONS;
+use evidence_model::{Cell, Finding, GateStatus, Part, PartRatio, grid, words};
 
-use super::bounds::Bounds;
+use super::bounds::{Allowed, Bounds};
 use super::findings::{FindingWithCells, LEFT_OUT, unmeasured};
 use super::scope::Scope;
-use crate::comparison;
+use crate::{blame, comparison};
 
 pub(super) fn judge(scope: &Scope, gate: &Gate, bounds: &Bounds) -> Vec<FindingWithCells> {
-    let (Scope { record, rules, .. }, among) = (scope, scope.among());
+    let Scope { record, rules, .. } = scope;
+    let judge_ratio = match record.metrics.get(&gate.metric).is_sampled() {
+        true => judge_times,
+        false => judge_instructions,
+    };
+    let judge_pair = |first, cell| {
+        unmeasured(first).or_else(|| unmeasured(cell)).unwrap_or_else(|| {
+            let allowed = bounds.at(&cell.params);
+            allowed.map_or_else(
+                |why| Finding::error(cell.name(), why),
+                |it| judge_ratio(scope, [first, cell], it),
+            )
+        })
+    };
     let mut findings = Vec::new();
     for point in grid::points(&record.cells) {
         let first = &record.cells[point[0]];
@@ -23,7 +37,7 @@ pub(super) fn judge(scope: &Scope, gate: &Gate, bounds: &Bounds) -> Vec<FindingW
                 continue;
             }
             findings.push(match baseline == Some(&first.variant) {
-                true => (judge_ratio(record, first, cell, bounds, among), vec![point[0], index]),
+                true => (judge_pair(first, cell), vec![point[0], index]),
                 false => (Finding::skipped(LEFT_OUT), Vec::new()),
             });
         }
@@ -38,21 +52,37 @@ pub(super) fn judge(scope: &Scope, gate: &Gate, bounds: &Bounds) -> Vec<FindingW
     findings
 }
 
-fn judge_ratio(
-    record: &Record,
-    first: &Cell,
-    cell: &Cell,
-    bounds: &Bounds,
-    among: usize,
+/// Over all inputs together.
+fn judge_instructions(
+    scope: &Scope,
+    cells @ [first, cell]: [&Cell; 2],
+    allowed: Allowed,
 ) -> Finding {
-    if let Some(finding) = unmeasured(first).or_else(|| unmeasured(cell)) {
+    let metric = scope.record.metrics.get(INSTRUCTIONS);
+    if let Some(finding) = cells.iter().find_map(|cell| scope.unusable_counter(cell, metric)) {
         return finding;
     }
-    let ratio = record.timing.and_then(|timing| comparison::paired(first, cell, timing, among));
-    let (ratio, allowed) = match (ratio, bounds.at(&cell.params)) {
-        (Some(ratio), Ok(allowed)) => (ratio, allowed),
-        (_, Err(problem)) => return Finding::error(cell.name(), problem),
-        (None, _) => return Finding::error(cell.name(), "it has no paired runs"),
+    let [before, after] = cells.map(|cell| {
+        let counts =
+            cell.counter_details.get(INSTRUCTIONS).into_iter().flat_map(|it| &it.per_input);
+        counts.map(|count| *count as f64).sum::<f64>()
+    });
+    if allowed.holds(after / before) {
+        return Finding::pass();
+    }
+    let message = format!(
+        "it takes {:.3} times the instructions of {}, and must be {}",
+        after / before,
+        first.variant,
+        allowed.describe(words::exact),
+    );
+    Finding { behind: blame::grown(cells), ..Finding::new(GateStatus::Fail, cell.name(), message) }
+}
+
+fn judge_times(scope: &Scope, [first, cell]: [&Cell; 2], allowed: Allowed) -> Finding {
+    let paired = |timing| comparison::paired(first, cell, timing, scope.among());
+    let Some(ratio) = scope.record.timing.and_then(paired) else {
+        return Finding::error(cell.name(), "it has no paired runs");
     };
     // The median says nothing of a few slow inputs or calls, but the user pays for those too.
     let is_over = |it: &&PartRatio| it.part == Part::Total && it.ci[0] > allowed.high;

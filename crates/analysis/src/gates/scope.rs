@@ -46,6 +46,9 @@ impl<'a> Scope<'a> {
             }
             _ if cell.counters.contains_key(name) => return None,
             (_, Some(reason)) => format!("`{name}` is absent: {reason}"),
+            _ if name == catalogue::INSTRUCTIONS => {
+                "its instructions were not counted; run the lane again".into()
+            }
             _ => {
                 let reported = words::nearest(name, cell.counters.keys().map(String::as_str));
                 let built_in = words::likely_misspelling_of(name, catalogue::names());
@@ -63,11 +66,14 @@ impl<'a> Scope<'a> {
     }
 }
 
-pub(super) fn unstable(cell: &Cell, counter: &str, values: [u64; 2]) -> Finding {
+pub(crate) fn unstable(cell: &Cell, counter: &str, values: [u64; 2]) -> Finding {
     let [first, second] = values.map(words::count);
+    let remedy = match Metric::from_catalogue(counter).is_nearly_exact() {
+        true => "remove the randomness, polling or racing threads, or raise its [tolerance]",
+        false => "remove the randomness, or gate a narrower counter",
+    };
     let message = format!(
-        "`{counter}` is unstable: {first} in one repeat and {second} in the next; remove the \
-         randomness, or gate a narrower counter"
+        "`{counter}` is unstable: {first} in one repeat and {second} in the next; {remedy}"
     );
     Finding::error(cell.name(), message)
 }

@@ -1,12 +1,13 @@
 //! Gates on a cell's own counts and figures.
 
-use evidence_model::metric::{Figure, Metric};
+use evidence_model::metric::{Figure, LabelKind, Metric};
 use evidence_model::{Cell, Finding, GateStatus, ServiceRole};
 use itertools::Itertools;
 
 use super::bounds::Bounds;
 use super::findings::unmeasured;
 use super::scope::{Scope, unstable};
+use crate::blame;
 
 const LABELS_SHOWN: usize = 8;
 
@@ -47,7 +48,10 @@ pub(super) fn judge(scope: &Scope, cell: &Cell, metric: Metric, bounds: &Bounds)
     let limit = allowed.describe(|limit| metric.show(limit));
     let message = format!("{name} is {}{input}, but must be {limit}", metric.show(value));
     // The labels of the largest input would not explain another input's value.
-    let behind = detail.filter(|_| value == figure).map(|it| it.labels.lines(LABELS_SHOWN));
+    let behind = detail.filter(|_| value == figure).map(|it| match metric.declared.labels {
+        LabelKind::Function => blame::costliest(cell),
+        _ => it.labels.lines(LABELS_SHOWN),
+    });
     Finding {
         behind: behind.unwrap_or_default(),
         ..Finding::new(GateStatus::Fail, cell.name(), message)

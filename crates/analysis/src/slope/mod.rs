@@ -12,6 +12,7 @@ use evidence_model::{Cell, Growth, NetExponent, Record, Rules, Segment, Slope, T
 use itertools::Itertools;
 
 use crate::interval::{Confidence, interval};
+pub(crate) use net::LEAST_GROWTH_WITHOUT_NOISE;
 
 /// The slopes of time and of every tracked counter, over every axis that has enough sizes.
 pub(crate) fn all(record: &Record, rules: &Rules) -> Vec<Slope> {
@@ -33,10 +34,12 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>, among: usize
     let measured = series.cells.iter().map(|cell| metric.of(cell).filter(|_| cell.is_ok()));
     let values = positive(measured.collect::<Option<_>>().filter(|_| sizes.len() >= MIN_SIZES)?);
     let slope = PowerLaw::through(sizes, &values).slope;
+    let least_growth =
+        if metric.is_nearly_exact() { LEAST_GROWTH_WITHOUT_NOISE } else { net::LEAST_GROWTH };
     let (ci, net) = match timing.filter(|_| metric.is_sampled()) {
         None => (
             Some([slope; 2]),
-            net::of_single_values(sizes, &values, |value| uncertainty(metric, value)),
+            net::of_single_values(sizes, &values, least_growth, |value| uncertainty(metric, value)),
         ),
         Some(timing) => {
             let confidence = Confidence::jointly(among, timing);
@@ -68,9 +71,14 @@ pub fn fit(series: &Series, metric: Metric, timing: Option<Timing>, among: usize
 }
 
 /// How far a value that was not sampled may be off. A count is only rounded to a whole number,
-/// while a peak of memory depends on where an allocator or a collector happened to stand.
+/// while instructions and peaks of memory depend on where an allocator or a collector happened to
+/// stand.
 fn uncertainty(metric: Metric, value: f64) -> f64 {
-    if metric.is_counter() { 1.0 } else { value * 0.1 }
+    match metric.is_counter() {
+        true if metric.is_nearly_exact() => value * 0.01,
+        true => 1.0,
+        false => value * 0.1,
+    }
 }
 
 /// Zero has no logarithm, so a series with a zero is fitted on its values plus one.

@@ -7,8 +7,13 @@ use crate::interval::{Confidence, interval};
 
 const LARGEST_EXPONENT: f64 = 6.0;
 
-fn doubles(values: &[f64]) -> bool {
-    values[values.len() - 1] >= 2.0 * values[0]
+/// How much a metric must grow before the shape of its growth can be told from noise or rounding.
+pub(super) const LEAST_GROWTH: f64 = 2.0;
+/// The same for a large count that repeats to within a fraction of a percent.
+pub(crate) const LEAST_GROWTH_WITHOUT_NOISE: f64 = 1.1;
+
+fn grows_by(factor: f64, values: &[f64]) -> bool {
+    values[values.len() - 1] >= factor * values[0]
 }
 
 /// Counts are whole numbers, so rounding can pose as curvature: the interval moves the inner
@@ -17,9 +22,10 @@ fn doubles(values: &[f64]) -> bool {
 pub(super) fn of_single_values(
     sizes: &[f64],
     counts: &[f64],
+    least_growth: f64,
     uncertainty: impl Fn(f64) -> f64,
 ) -> Option<NetExponent> {
-    if !doubles(counts) || !counts.is_sorted_by(|a, b| a < b) {
+    if !grows_by(least_growth, counts) || !counts.is_sorted_by(|a, b| a < b) {
         return None;
     }
     let moved = |by: f64| {
@@ -37,7 +43,7 @@ pub(super) fn of_rounds(
     rounds: &[Vec<f64>],
     confidence: Confidence,
 ) -> Option<NetExponent> {
-    if !doubles(values) {
+    if !grows_by(LEAST_GROWTH, values) {
         return None;
     }
     // Noise throws an exponent far upwards. The share of the growth that is reached by the

@@ -8,8 +8,15 @@ use crate::edits::*;
 
 const NOTHING: Allowed =
     Allowed { answer_change: false, new_counters: false, removed_cells: false };
-const PAIRED: Terms =
-    Terms { paired: true, margin: 0.02, rule_out: 0.1, strict: false, allowed: NOTHING, among: 1 };
+pub const PAIRED: Terms = Terms {
+    paired: true,
+    counts_only: false,
+    margin: 0.02,
+    rule_out: 0.1,
+    strict: false,
+    allowed: NOTHING,
+    among: 1,
+};
 const SAVED: Terms = Terms { paired: false, margin: 0.10, ..PAIRED };
 const STRICT: Terms = Terms { strict: true, ..PAIRED };
 const ANY_ANSWER: Terms = Terms { allowed: Allowed { answer_change: true, ..NOTHING }, ..PAIRED };

@@ -4,6 +4,7 @@ mod coverage;
 mod diff;
 mod edits;
 mod gates;
+mod instructions;
 mod labels;
 mod names;
 mod script;

@@ -9,7 +9,7 @@ use evidence_report::tables;
 use itertools::Itertools;
 
 use super::lanes;
-use crate::options::{self, Select};
+use crate::options::{self, ExtraGates, Select};
 use crate::output;
 
 /// Count and judge lanes without timing them: the gate for CI
@@ -17,13 +17,14 @@ use crate::output;
 #[command(after_help = "Examples:
   evidence check
   evidence check --lane relation_hydration --accept
+  evidence check --gate 'slope of cpu.instructions over n <= 1.2'
   evidence check --from results/relation_hydration/release.json")]
 pub struct Args {
     /// Record today's counts and answers in results/LANE/counts.json, and hold the lane to them
     #[arg(long)]
     accept: bool,
     /// Judge saved results by today's rules, and measure nothing
-    #[arg(long, value_name = "RESULT", num_args = 1.., conflicts_with_all = ["accept", "lanes", "variants", "set", "seed"])]
+    #[arg(long, value_name = "RESULT", num_args = 1.., conflicts_with_all = ["accept", "lanes", "variants", "set", "seed", "instructions", "gates"])]
     from: Vec<PathBuf>,
     /// Fail on a gate that is inconclusive
     #[arg(long)]
@@ -31,6 +32,8 @@ pub struct Args {
     /// Print each result as one line of JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    gates: ExtraGates,
     #[command(flatten)]
     select: Select,
 }
@@ -40,7 +43,7 @@ pub fn execute(args: Args) -> Result<Status> {
     if !args.from.is_empty() {
         return rejudge(&args, &project);
     }
-    let choice = Choice { checking: true, ..args.select.choice()? };
+    let choice = Choice { checking: true, gates: args.gates.named(), ..args.select.choice()? };
     let (chosen, orphans) = args.select.lanes_and_orphans(&project, &choice)?;
     let session = output::session(&project.root, args.select.sweep.seed)?;
     let counted = chosen.into_iter().map(|lane| {

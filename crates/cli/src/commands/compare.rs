@@ -12,7 +12,7 @@ use evidence_model::{
 };
 use evidence_process::interrupt;
 use evidence_project::{Project, Revision, store};
-use evidence_report::{diff as render, terminal};
+use evidence_report::{diff as render, html, terminal};
 use itertools::Itertools;
 
 use crate::options::{self, Select, TimingOptions};
@@ -22,6 +22,7 @@ use crate::{github, output};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   evidence compare main...
+  evidence compare main... --counts --instructions
   evidence compare HEAD~1 --lane relation_hydration --format markdown
   evidence compare old.json new.json")]
 pub struct Args {
@@ -29,8 +30,11 @@ pub struct Args {
     #[arg(value_name = "REF|OLD.json")]
     old: String,
     /// The new result
-    #[arg(value_name = "NEW.json", conflicts_with_all = ["lanes", "variants", "set", "seed", "runs", "budget"])]
+    #[arg(value_name = "NEW.json", conflicts_with_all = ["lanes", "variants", "set", "seed", "runs", "budget", "counts", "instructions"])]
     new: Option<String>,
+    /// Count both sides and take no times, which gives the same verdict on any runner
+    #[arg(long, conflicts_with_all = ["runs", "budget", "margin", "rule_out"])]
+    counts: bool,
     /// Do not fail when an answer differs
     #[arg(long)]
     allow_answer_change: bool,
@@ -62,6 +66,8 @@ enum Format {
     Text,
     /// Ready to post on a pull request
     Markdown,
+    /// One self-contained page
+    Html,
 }
 
 pub fn execute(args: Args) -> Result<Status> {
@@ -72,13 +78,14 @@ pub fn execute(args: Args) -> Result<Status> {
     };
     output::clear_progress();
     diffs.sort_by_key(|diff| std::cmp::Reverse(diff.status));
+    let is_for_a_file = args.json || args.format != Format::Text;
     for diff in &diffs {
         github::summarise(
             || render::for_pull_request(diff),
             &format!("{}: {}", diff.lane, render::tally([diff])),
         );
-        // JSON and markdown leave out what programs wrote, which the user needs to see the cause.
-        if (args.json || args.format == Format::Markdown) && diff.status != Status::Pass {
+        // These formats leave out what programs wrote, which the user needs to see the cause.
+        if is_for_a_file && diff.status != Status::Pass {
             output::tell(&github::defuse(render::for_terminal(diff)), true)?;
         }
         match args.format {
@@ -87,7 +94,11 @@ pub fn execute(args: Args) -> Result<Status> {
                 output::print(&github::defuse(render::for_pull_request(diff) + "\n"))?
             }
             Format::Text => output::print(&github::defuse(render::for_terminal(diff)))?,
+            Format::Html => {}
         }
+    }
+    if args.format == Format::Html {
+        output::print(&html::page(&[], &diffs))?;
     }
     if let Some(name) = &args.save {
         diffs
@@ -102,7 +113,7 @@ pub fn execute(args: Args) -> Result<Status> {
             diffs.iter().any(|diff| diff.inconclusive),
             &render::tally(&diffs),
         ),
-        args.json || args.format == Format::Markdown,
+        is_for_a_file,
     )?;
     Ok(status)
 }
@@ -127,6 +138,7 @@ impl Args {
     fn terms(&self, paired: bool, margin: f64, among: usize) -> Terms {
         Terms {
             paired,
+            counts_only: self.counts,
             margin,
             rule_out: self.rule_out,
             among,
@@ -198,7 +210,7 @@ fn revision(args: &Args, project: &Project) -> Result<Vec<LaneDiff>> {
             eprintln!("{name} is new since {}, so there is nothing to compare it with.", args.old);
             continue;
         };
-        let mut records = measure(&[&old, &new], Some(effort), &session)?;
+        let mut records = measure(&[&old, &new], (!args.counts).then_some(effort), &session)?;
         records[0].provenance.commit = Some(old_commit.clone());
         let sides =
             Sides { old: judged(records.remove(0), old), new: judged(records.remove(0), new) };

@@ -1,3 +1,4 @@
+use evidence_engine::valgrind;
 use evidence_model::Result;
 use evidence_model::Status;
 use evidence_project::lane_file::LANE_FILE;
@@ -24,7 +25,9 @@ enum Kind {
 }
 
 pub fn execute(Args { name, with }: Args) -> Result<Status> {
-    let files = files(with);
+    let mut files = files(with);
+    let has_valgrind = valgrind::is_installed();
+    files[0].1 = files[0].1.replace("%INSTRUCTIONS%", &instruction_gate(with, has_valgrind));
     let draft = scaffold::draft_lane(&options::project()?, &name, &files)?;
     let (to_edit, lane) =
         (&files[1.min(files.len() - 1)].0, shlex::try_quote(&name).unwrap_or_default());
@@ -34,8 +37,27 @@ pub fn execute(Args { name, with }: Args) -> Result<Status> {
          \x20 evidence check --accept    to record its counts\n\
          \x20 evidence check             in CI, to hold it to them\n"
     ))?;
+    if !has_valgrind {
+        output::print(&format!(
+            "To gate CPU cost in `check` too, {}. Then uncomment the gate `linear_work`.\n",
+            valgrind::HOW_TO_INSTALL
+        ))?;
+    }
     draft.keep();
     Ok(Status::Pass)
+}
+
+/// Without Valgrind the gate would be an error, so it is written as a comment.
+fn instruction_gate(kind: Kind, has_valgrind: bool) -> String {
+    let (variant, axis) = match kind {
+        Kind::Command => ("sort_unique", "lines"),
+        _ => ("hash_set", "n"),
+    };
+    let gate = format!(
+        "[gates.linear_work]\nmetric = \"cpu.instructions\"\nwhere = {{ variant = \"{variant}\" }}\n\
+         slope_over = \"{axis}\"\nmax = 1.4"
+    );
+    if has_valgrind { gate } else { format!("# {}", gate.replace('\n', "\n# ")) }
 }
 
 /// The lane file first, then the file that holds the code.

@@ -48,8 +48,10 @@ pub fn execute(args: Args) -> Result<Status> {
         let refuse = |why: &str| Err(Error::BadInput(format!("{} {why}", path.display())));
         match store::load_any(path)? {
             Any::Results(all) => results.extend(all),
-            Any::Comparisons(all) if args.format == Format::Markdown => comparisons.extend(all),
-            Any::Comparisons(_) => return refuse("is a comparison; use --format markdown"),
+            Any::Comparisons(all) if matches!(args.format, Format::Markdown | Format::Html) => {
+                comparisons.extend(all)
+            }
+            Any::Comparisons(_) => return refuse("is a comparison; use --format markdown or html"),
             Any::Counts(_) => {
                 return refuse("holds accepted counts; give a result of `evidence run`");
             }
@@ -67,7 +69,7 @@ pub fn execute(args: Args) -> Result<Status> {
             .map(markdown::report)
             .chain(comparisons.iter().map(diff::for_pull_request))
             .join("\n"),
-        Format::Html => html::page(&results),
+        Format::Html => html::page(&results, &comparisons),
         Format::Svg => curve(&results[0], args.table.as_deref())?,
         Format::Csv => exports::csv(&results),
         Format::Junit => exports::junit(&results),

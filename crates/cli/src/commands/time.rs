@@ -158,6 +158,7 @@ fn spec(args: &Args, root: &Path) -> Result<LaneSpec> {
         same_answer: Some(args.same_answer),
         shell: args.shell,
         observe: args.count,
+        instructions: args.sweep.instructions,
         timeout: Some(args.timeout.clone()),
         gates: args.gates.named(),
         setup,

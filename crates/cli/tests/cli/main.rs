@@ -13,6 +13,8 @@ mod files;
 mod gating;
 mod golden;
 mod input;
+mod instruction_blame;
+mod instructions;
 mod manual;
 mod memory;
 mod needs;

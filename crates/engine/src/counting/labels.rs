@@ -23,7 +23,9 @@ pub(super) fn for_storing(counts: &[&Count], kind: LabelKind, scrubber: &Scrubbe
     let masked = relabel(raw, |label| match kind {
         LabelKind::Statement => sql_text::label(label),
         LabelKind::Text | LabelKind::None => sql_text::without_sql_values(label),
-        LabelKind::Path | LabelKind::Program | LabelKind::Address => label.into(),
+        LabelKind::Path | LabelKind::Program | LabelKind::Address | LabelKind::Function => {
+            label.into()
+        }
     });
     Labels::most_frequent_of(relabel(&masked, |label| match kind {
         LabelKind::Statement => shorten(scrubber.scrub(label)),

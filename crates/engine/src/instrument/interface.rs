@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use evidence_harness::Counts;
 use evidence_model::Source;
+use evidence_model::lane::Variant;
 use evidence_model::metric::Declaration;
-use evidence_process::{Step, Supervisor};
+use evidence_process::{Fault, Step, Supervisor};
 
 use crate::launch::Launch;
 
@@ -23,6 +24,11 @@ pub(crate) trait Instrument {
 
     /// What it saw between the two edges. `replied` holds the counters in the subject's reply.
     fn read(&mut self, replied: &mut Counts) -> Step<Readings>;
+
+    /// Adds the cause to a fault that the instrument itself may have brought about.
+    fn explain(&self, fault: Fault) -> Fault {
+        fault
+    }
 }
 
 /// One of a cell's processes.
@@ -30,6 +36,13 @@ pub(crate) trait Instrument {
 pub(crate) enum Part {
     Subject,
     Service,
+}
+
+impl Part {
+    /// The one that holds the code under test.
+    pub fn measured_in(variant: &Variant) -> Self {
+        if variant.measures_its_service() { Self::Service } else { Self::Subject }
+    }
 }
 
 /// The supervisors of a cell's processes.

@@ -1,18 +1,23 @@
 //! The cells being measured, with their scratch folders and what is known of them so far.
 
+use std::collections::HashSet;
+
+use evidence_analysis::second_look;
 use evidence_model::metric::Figure;
+use evidence_model::metric::catalogue::{INSTRUCTIONS, declaration_of_counter};
 use evidence_model::{Cell, CellStatus, Message, Record, Result, StagedSample, grid};
 use evidence_process::{Fault, Step};
 use indexmap::IndexMap;
 
+use super::instructions::InstructionCounter;
+use super::ready_cell::{ReadyCell, start};
 use crate::answer::{Answer, first_difference};
+use crate::counting;
 use crate::instrument::clock::TimingState;
 use crate::launch::Pass;
 use crate::plan::Plan;
-use crate::running::RunningCell;
 use crate::session::Session;
 use crate::workspace::Workspace;
-use crate::{counting, subject};
 
 /// One cell of one side.
 pub(super) struct Entry {
@@ -23,6 +28,7 @@ pub(super) struct Entry {
     /// An index into its point's workspaces.
     pub workspace: Option<usize>,
     pub timing: TimingState,
+    pub wants_instructions: bool,
 }
 
 /// The cells of all sides that have the same values of the axes, and so take turns.
@@ -38,21 +44,9 @@ pub(super) struct Measurement<'a> {
     pub session: &'a Session,
     pub records: Vec<Record>,
     pub points: Vec<Point>,
+    pub instructions: InstructionCounter,
     /// Whether a timing pass follows, for which the scratch folders must stay.
     will_time: bool,
-}
-
-pub(super) fn start(
-    plan: &Plan,
-    cell: &Cell,
-    workspace: &Workspace,
-    pass: Pass,
-    session: &Session,
-) -> Step<RunningCell> {
-    if subject::builds_its_own_fixture(&plan.variant(cell).subject) {
-        workspace.reset()?;
-    }
-    RunningCell::start(&workspace.context(plan, cell, session)?, pass)
 }
 
 impl<'a> Measurement<'a> {
@@ -60,15 +54,25 @@ impl<'a> Measurement<'a> {
         let records: Vec<Record> = plans.iter().map(|plan| plan.blank_record(session)).collect();
         let mut points: IndexMap<grid::Key, Point> = IndexMap::new();
         for (side, record) in records.iter().enumerate() {
+            let to_count = second_look::to_count(&record.cells, &plans[plans.len() - 1].rules);
+            let to_count: HashSet<usize> = to_count.into_iter().collect();
             for (cell, about) in record.cells.iter().enumerate() {
+                let wants_instructions = to_count.contains(&cell);
                 let timing =
                     TimingState { warm_up: plans[side].lane.warm_up, ..Default::default() };
-                let entry = Entry { side, cell, workspace: None, timing };
+                let entry = Entry { side, cell, workspace: None, timing, wants_instructions };
                 points.entry(grid::key("", &about.params)).or_default().entries.push(entry);
             }
         }
         let points = points.into_values().collect();
-        Self { plans, session, records, points, will_time }
+        Self {
+            plans,
+            session,
+            records,
+            points,
+            instructions: InstructionCounter::default(),
+            will_time,
+        }
     }
 
     /// Each cell as (side, index), with its point and its position among that point's entries.
@@ -132,7 +136,49 @@ impl<'a> Measurement<'a> {
         entry.timing.inputs = repeats.inputs();
         entry.timing.answers =
             repeats.record(cell, &mut record.metrics, plan, &workspace.scrubber(plan))?;
+        if entry.wants_instructions {
+            self.session.progress(
+                &format!("{}: counting the instructions of {}", record.lane, cell.name()),
+                0,
+                0,
+            );
+            let ready =
+                ReadyCell { plan, workspace, session: self.session, inputs: entry.timing.inputs };
+            self.instructions.count(&ready, cell)?;
+            record.metrics.0.insert(INSTRUCTIONS.into(), declaration_of_counter(INSTRUCTIONS));
+        }
         Ok(())
+    }
+
+    /// Returns to a cell that has been counted, and sets it up again if it was cleaned up.
+    pub fn revisit(
+        &mut self,
+        (index, position): (usize, usize),
+        activity: &str,
+        work: impl FnOnce(&mut InstructionCounter, &ReadyCell, &mut Cell) -> Step<()>,
+    ) -> Result<()> {
+        let mut point = std::mem::take(&mut self.points[index]);
+        let known = point.entries[position].workspace;
+        let done =
+            known.map_or_else(|| self.workspace_for(&mut point, position), Ok).and_then(|at| {
+                let entry = &point.entries[position];
+                let (plan, record) = (self.plans[entry.side], &mut self.records[entry.side]);
+                let (cell, session) = (&mut record.cells[entry.cell], self.session);
+                session.progress(&format!("{}: {activity} {}", record.lane, cell.name()), 0, 0);
+                let ready = ReadyCell {
+                    plan,
+                    workspace: &point.workspaces[at],
+                    session,
+                    inputs: entry.timing.inputs,
+                };
+                work(&mut self.instructions, &ready, cell)
+            });
+        let outcome = done.or_else(|fault| self.record_fault(&point, position, fault));
+        if !self.will_time {
+            self.clean_up(&mut point);
+        }
+        self.points[index] = point;
+        outcome
     }
 
     /// The cell's scratch folder, set up unless it shares one that already is.

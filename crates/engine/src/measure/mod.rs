@@ -1,18 +1,22 @@
-//! Measuring a lane: the counting pass over every cell, then rounds of timing.
+//! Measuring a lane: the counting pass over every cell, then rounds of timing, and profiles of
+//! whatever failed.
 
 mod agenda;
 mod effort;
+mod explanation;
+mod instructions;
 mod measurement;
 mod missing_paths;
+mod ready_cell;
 mod rounds;
 
 use evidence_analysis::{answers_differ, names, summary};
 use evidence_model::{Error, Record, Result, Timing};
 
 use crate::audit::audit_cells;
-use crate::axis_values;
 use crate::plan::Plan;
 use crate::session::Session;
+use crate::{axis_values, valgrind};
 pub use effort::Effort;
 use measurement::Measurement;
 
@@ -38,6 +42,14 @@ pub fn measure(plans: &[&Plan], effort: Option<Effort>, session: &Session) -> Re
 }
 
 fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Result<()> {
+    let mut entries = measurement.points.iter().flat_map(|point| &point.entries);
+    if entries.any(|entry| entry.wants_instructions) && !valgrind::is_installed() {
+        let lane = &measurement.records[0].lane;
+        return Err(Error::Unmeasured(format!(
+            "{lane} counts cpu.instructions, and there is no `valgrind` on PATH; {}",
+            valgrind::HOW_TO_INSTALL
+        )));
+    }
     let failed_starts = audit_cells(measurement.plans, measurement.session)?;
     measurement.count_all()?;
     failed_starts.report(measurement.plans, &measurement.records);
@@ -48,8 +60,10 @@ fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Resu
         names::check_counters(record, &plan.rules).map_err(|it| plan.lane.source.blame(&it))?;
     }
     let is_wrong = sides().any(|(record, plan)| answers_differ(record, &plan.rules));
+    explanation::explain_instructions(measurement)?;
     let Some(effort) = effort.filter(|_| !is_wrong) else { return Ok(()) };
     let timing = Timing { sequential: effort.runs.is_none(), margin: effort.margin };
     measurement.records.iter_mut().for_each(|record| record.timing = Some(timing));
-    rounds::time_all(measurement, effort, timing)
+    rounds::time_all(measurement, effort, timing)?;
+    explanation::explain_times(measurement, timing, effort.goal.lanes)
 }

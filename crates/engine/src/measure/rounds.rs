@@ -14,7 +14,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::agenda::{Agenda, CellPlace};
 use super::effort::Effort;
-use super::measurement::{Measurement, Point, start};
+use super::measurement::{Measurement, Point};
+use super::ready_cell::start;
 use crate::instrument::clock::{self, Participant, RunLength, Turns, Visit};
 use crate::launch::Pass;
 

@@ -57,7 +57,7 @@ impl Command {
             exit_codes: command.exit_codes.clone(),
             has_answer: !context.case.no_answer,
             answer_file: context.path(&command.answer_file)?,
-            timeout: context.variant.timeout,
+            timeout: context.timeout,
             peak_rss_bytes: 0,
         })
     }

@@ -58,7 +58,8 @@ impl Worker {
         before_launch: BeforeLaunch,
     ) -> Step<Self> {
         let mut worker = Self::start(program, context, before_launch)?;
-        let case = Case { counting: pass == Pass::Counting, ..context.case.clone() };
+        let case =
+            Case { counting: pass != Pass::Timing, bare: pass.is_bare(), ..context.case.clone() };
         match worker.ask(&Request::Setup { case }, worker.timeout)? {
             Reply::Ready { inputs: inputs @ 1..=MAX_INPUTS } => Ok(Self { inputs, ..worker }),
             Reply::Ready { inputs } => {
@@ -79,7 +80,7 @@ impl Worker {
         before_launch(&mut launch)?;
         let (mut supervisor, job) = launch.supervise()?;
         supervisor.start(&job)?;
-        let (timeout, has_answer) = (context.variant.timeout, !context.case.no_answer);
+        let (timeout, has_answer) = (context.timeout, !context.case.no_answer);
         Ok(Self { supervisor, title, timeout, inputs: 0, has_answer, prepares: false })
     }
 

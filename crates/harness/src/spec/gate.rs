@@ -33,7 +33,7 @@ pub struct Gate {
     pub min: Option<Limit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max: Option<Limit>,
-    /// Leave the gate out on a machine that cannot observe, instead of making it an error.
+    /// Leave the gate out on a machine that cannot observe its counter, instead of making it an error.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub if_observable: bool,
 }

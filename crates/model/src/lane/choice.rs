@@ -21,6 +21,8 @@ pub struct Choice {
     pub set: Axes,
     /// Added to each lane's own.
     pub gates: Gates,
+    /// Count every cell's instructions.
+    pub instructions: bool,
     /// The folder in which the command was typed.
     pub folder: PathBuf,
     /// Whether `[check]` narrows the cells.

@@ -2,8 +2,9 @@
 
 use evidence_harness::sql::{FULL_SCAN_STEPS, STATEMENTS, TRANSACTIONS};
 
-use super::declaration::{Declaration, LabelKind, Tracking, Unit};
+use super::declaration::{Declaration, LabelKind, Precision, Tracking, Unit};
 use super::figure::Figure;
+use super::tolerance::Tolerance;
 use crate::words::nearest;
 
 pub const OPEN: &str = "fs.open";
@@ -15,6 +16,7 @@ pub const BYTES_WRITTEN: &str = "fs.bytes_written";
 pub const SPAWN: &str = "proc.spawn";
 pub const CONNECT: &str = "net.connect";
 pub const ROUND_TRIPS: &str = "net.round_trips";
+pub const INSTRUCTIONS: &str = "cpu.instructions";
 
 pub type Group = &'static [(&'static str, Declaration)];
 
@@ -52,6 +54,17 @@ const FROM_WORKERS: Group = &[
     ("alloc.bytes", Declaration { unit: Unit::Bytes, ..ALLOCATION }),
 ];
 
+/// What Valgrind counts. Hash tables, allocators and threads move it a little from run to run.
+const FROM_VALGRIND: Group = &[(
+    INSTRUCTIONS,
+    Declaration {
+        unit: Unit::Count,
+        precision: Precision::Within(Tolerance::Percent(1.0)),
+        labels: LabelKind::Function,
+        tracking: Tracking::OnOneHost,
+    },
+)];
+
 /// A program's own counter in one of these namespaces is declared like the built-in ones there.
 const NAMESPACES: Group = &[("sql", STATEMENT), ("alloc", ALLOCATION)];
 
@@ -59,7 +72,7 @@ const NAMESPACES: Group = &[("sql", STATEMENT), ("alloc", ALLOCATION)];
 const TIME_NAMESPACE: &str = "time";
 
 fn counters() -> impl Iterator<Item = &'static (&'static str, Declaration)> {
-    [FILE_CALLS, OTHER_CALLS, FROM_WORKERS].into_iter().flatten()
+    [FILE_CALLS, OTHER_CALLS, FROM_WORKERS, FROM_VALGRIND].into_iter().flatten()
 }
 
 /// Every built-in figure and counter.
@@ -69,6 +82,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub fn is_built_in(name: &str) -> bool {
     names().any(|known| known == name)
+}
+
+/// Whether a gate on this metric needs instructions to be counted.
+pub fn needs_instructions(name: &str) -> bool {
+    name == INSTRUCTIONS || name == Figure::InstructionRatio.name()
 }
 
 /// The declaration of a counter that a program reports under `name`.

@@ -56,6 +56,8 @@ pub enum LabelKind {
     Path,
     Program,
     Address,
+    /// They come from a profile, which is taken only to explain a failure.
+    Function,
 }
 
 /// When a counter is accepted and compared. One that includes a runtime's own work, such as the
@@ -68,6 +70,9 @@ pub enum Tracking {
     WhenReportedOrNamed,
     /// Only when a gate, a table or a filter names it.
     WhenNamed,
+    /// Compared on one host and never accepted, since it depends on the host's libraries and
+    /// processor.
+    OnOneHost,
 }
 
 impl Declaration {

@@ -1,7 +1,8 @@
+use super::catalogue::{INSTRUCTIONS, declaration_of_counter};
 use super::declaration::{Declaration, Precision, Unit};
 use super::tolerance::Tolerance;
 
-/// A metric of time or memory. Every other metric is a counter.
+/// A metric of time or memory, or a ratio. Every other metric is a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Figure {
     /// The median time under its bare name, as slopes use it.
@@ -16,12 +17,14 @@ pub enum Figure {
     /// A variant's time over the first variant's.
     Ratio,
     PeakMemory,
+    /// A variant's instructions over the first variant's.
+    InstructionRatio,
 }
 
 impl Figure {
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 11] = {
         use Figure::*;
-        [Time, Min, P50, P95, Max, Mean, User, System, Ratio, PeakMemory]
+        [Time, Min, P50, P95, Max, Mean, User, System, Ratio, PeakMemory, InstructionRatio]
     };
 
     pub fn named(name: &str) -> Option<Self> {
@@ -49,12 +52,16 @@ impl Figure {
             Self::System => ("time.system", "system"),
             Self::Ratio => ("time.ratio", "ratio"),
             Self::PeakMemory => ("memory.peak", "peak memory"),
+            Self::InstructionRatio => ("cpu.instructions.ratio", "instruction ratio"),
         }
     }
 
     pub fn declaration(self) -> Declaration {
         match self {
             Self::Ratio => Declaration::sampled(Unit::Ratio),
+            Self::InstructionRatio => {
+                Declaration { unit: Unit::Ratio, ..declaration_of_counter(INSTRUCTIONS) }
+            }
             // Allocators and garbage collectors make the peak of the same code vary widely.
             Self::PeakMemory => Declaration {
                 precision: Precision::Within(Tolerance::Percent(25.0)),

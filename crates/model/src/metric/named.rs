@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::catalogue;
-use super::declaration::{Declaration, Precision, Unit};
+use super::declaration::{Declaration, Precision, Tracking, Unit};
 use super::figure::Figure;
 use crate::quantile::{median, nearest_rank};
 use crate::record::{Cell, Run};
@@ -55,6 +55,15 @@ impl<'a> Metric<'a> {
         self.declared.precision == Precision::Sampled
     }
 
+    /// Whether it is a counter that is never quite the same twice, but has no other noise.
+    pub fn is_nearly_exact(self) -> bool {
+        self.is_counter() && matches!(self.declared.precision, Precision::Within(_))
+    }
+
+    pub fn depends_on_the_host(self) -> bool {
+        self.declared.tracking == Tracking::OnOneHost
+    }
+
     /// Whether both read the same figure. `time` and `time.p50` are two names for one.
     pub fn reads_like(self, other: Metric) -> bool {
         let is_median = |metric: Metric| matches!(metric.figure, Some(Figure::Time | Figure::P50));
@@ -78,7 +87,7 @@ impl<'a> Metric<'a> {
                 (!each.is_empty()).then(|| median(&each))
             }
             Figure::PeakMemory => cell.peak_rss_bytes.map(|bytes| bytes as f64),
-            Figure::Ratio => None,
+            Figure::Ratio | Figure::InstructionRatio => None,
         }
     }
 
@@ -93,7 +102,7 @@ impl<'a> Metric<'a> {
             Figure::User => run.user_ns.map(|ns| ns as f64),
             Figure::System => run.system_ns.map(|ns| ns as f64),
             Figure::PeakMemory => run.peak_rss_bytes.map(|bytes| bytes as f64),
-            Figure::Ratio => None,
+            Figure::Ratio | Figure::InstructionRatio => None,
         }
     }
 

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::counter::CounterDetail;
+use super::profile::Profile;
 use super::run::{Run, StagedSample, TimeSummary};
 use crate::message::Message;
 use crate::serde_defaults::is_default;
@@ -47,6 +48,8 @@ pub struct Cell {
     pub peak_rss_bytes: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub median_sample: Option<StagedSample>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
     pub runs: Vec<Run>,
 }
 

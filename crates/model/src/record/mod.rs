@@ -3,6 +3,7 @@
 mod cell;
 mod counter;
 mod labels;
+mod profile;
 mod provenance;
 mod run;
 mod whole;
@@ -10,6 +11,7 @@ mod whole;
 pub use cell::{Answer, AnswerDetail, Cell, CellStatus, ServiceRole};
 pub use counter::{CounterDetail, Source};
 pub use labels::{Labels, OTHER_LABELS};
+pub use profile::{FunctionCost, Profile, ProfileKind};
 pub use provenance::{Commit, DEFAULT_SEED, Host, Provenance, Toolchain};
 pub use run::{Run, StagedSample, TimeSummary};
 pub use whole::{Record, Timing};

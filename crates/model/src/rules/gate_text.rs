@@ -1,4 +1,4 @@
-//! A gate as one line of text, such as `time.p50 <= 10ms`.
+//! A gate as one line of text, such as `time.p50 <= 10ms` or `slope of time over n <= 1.2`.
 
 use evidence_harness::Gate;
 use evidence_harness::spec::{Filter, Limit, Range, Selector};
@@ -12,7 +12,11 @@ pub fn parse(rule: &str) -> Result<Gate, String> {
     let Some((operator, (metric, limit))) = split else {
         return Err(format!("`{rule}` needs ==, <= or >=, as in 'time.p50 <= 10ms'"));
     };
-    let (gate, limit) = (Gate::on(metric.trim()), Limit::from(limit.trim()));
+    let gate = match metric.split_whitespace().collect_vec()[..] {
+        ["slope", "of", metric, "over", axis] => Gate::on(metric).slope_over(axis),
+        _ => Gate::on(metric.trim()),
+    };
+    let limit = Limit::from(limit.trim());
     Ok(match operator {
         "==" => gate.equals(limit),
         "<=" => gate.max(limit),

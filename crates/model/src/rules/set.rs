@@ -15,6 +15,9 @@ use crate::serde_defaults::is_default;
 pub struct Rules {
     pub about: String,
     pub same_answer: bool,
+    /// Count every cell's instructions, and not only those that a gate or a table needs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub instructions: bool,
     pub axes: Axes,
     /// The axes that are sizes, if the lane says which.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -62,10 +65,10 @@ impl Rules {
         self.named().any(|name| name == metric)
     }
 
-    /// Whether a counter is accepted and compared.
+    /// Whether a counter is compared, and accepted unless it depends on the host.
     pub fn tracks(&self, counter: Metric, source: Source) -> bool {
         match counter.declared.tracking {
-            Tracking::Always => true,
+            Tracking::Always | Tracking::OnOneHost => true,
             Tracking::WhenReportedOrNamed if source == Source::Worker => true,
             Tracking::WhenReportedOrNamed | Tracking::WhenNamed => self.names(counter.name),
         }

@@ -12,7 +12,7 @@ use crate::formula::{Dimension, Formula};
 use crate::grid::{MAX_CELLS, sweep_size};
 use crate::lane::{FIXED_NAMES, is_identifier};
 use crate::metric::catalogue::check_name;
-use crate::metric::{Figure, Metric, Unit};
+use crate::metric::{Figure, Metric, Precision, Unit};
 use crate::problem::{Checked, Problem, require};
 use crate::verdict::{ACCEPTED_COUNTS, SAME_ANSWER};
 use crate::words::{count, name_of, suggest};
@@ -81,6 +81,10 @@ pub fn columns(table: &TableRule) -> Checked {
     for column in &table.columns {
         let fits = match (table.kind, column) {
             (TableKind::Stages, _) => true,
+            (_, Column::Figure(Figure::InstructionRatio)) => {
+                let advice = "only a gate can use this ratio; show `cpu.instructions` instead";
+                return Err(Problem::at(&["columns"], advice));
+            }
             (_, Column::Named(name)) => {
                 check_name(name).map(|()| true).map_err(|why| Problem::at(&["columns"], why))?
             }
@@ -124,9 +128,11 @@ pub fn gate(gate: &Gate, rules: &Rules) -> Checked {
     require(gate.equals.is_some() != has_range, &[], || {
         "a gate needs `equals`, or else `min`, `max` or both".into()
     })?;
-    require(gate.equals.is_none() || metric.is_counter(), &["equals"], || {
-        format!("`{}` is never exact; give it an upper or a lower limit", gate.metric)
-    })?;
+    require(
+        gate.equals.is_none() || metric.declared.precision == Precision::Exact,
+        &["equals"],
+        || format!("`{}` is never exact; give it an upper or a lower limit", gate.metric),
+    )?;
     match &gate.slope_over {
         Some(axis) => {
             known_axis(axis, rules, &["slope_over"])?;
@@ -135,7 +141,9 @@ pub fn gate(gate: &Gate, rules: &Rules) -> Checked {
                 &["slope_over"],
                 || format!("`{axis}` is not among the lane's `sizes`; add it there"),
             )?;
-            require(!is_ratio, &["metric"], || "a ratio has no slope; use `time`".into())?;
+            require(!is_ratio, &["metric"], || {
+                "a ratio has no slope; use `time` or `cpu.instructions`".into()
+            })?;
         }
         None => require(metric.figure != Some(Figure::Time), &["metric"], || {
             "name a figure such as `time.p50`, or add `slope_over`".into()

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::format::Format;
 use super::result::LaneResult;
 use crate::message::Message;
+use crate::metric::Metric;
 use crate::record::{Cell, Provenance};
 use crate::serde_defaults::is_default;
 use crate::verdict::{GateResult, GateStatus, Ratio, Status};
@@ -75,6 +76,8 @@ pub enum Times {
     Unpaired,
     /// The results come from different hosts.
     NotComparable,
+    /// The two sides were only counted.
+    NotTaken,
 }
 
 /// Worst first.
@@ -114,6 +117,9 @@ pub struct CellDiff {
     /// New time over old.
     #[serde(flatten)]
     pub time: Option<Ratio>,
+    /// Where only the time got slower, the functions that grew most.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub slower_in: Vec<String>,
 }
 
 impl CellDiff {
@@ -129,6 +135,7 @@ impl CellDiff {
             peak_bytes: None,
             p50_ns: [None; 2],
             time: None,
+            slower_in: Vec::new(),
         }
     }
 
@@ -146,7 +153,7 @@ pub struct CounterChange {
     /// The input that rose most, or else fell least, where there are several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<usize>,
-    /// The statements or paths that moved, largest move first.
+    /// The statements, paths or functions that moved, largest move first.
     pub labels: Vec<String>,
 }
 
@@ -159,8 +166,15 @@ impl CounterChange {
     pub fn describe(&self) -> String {
         let name = &self.counter;
         let input = self.input.map(|input| format!(" at input {input}")).unwrap_or_default();
+        // Two counts of nine digits are hard to compare by eye.
+        let size = match (self.old, self.new) {
+            (Some(old @ 1..), Some(new)) if Metric::from_catalogue(name).is_nearly_exact() => {
+                format!(" ({})", words::change(new as f64 / old as f64))
+            }
+            _ => String::new(),
+        };
         match (self.old.map(count), self.new.map(count)) {
-            (Some(old), Some(new)) => format!("{name} went from {old} to {new}{input}"),
+            (Some(old), Some(new)) => format!("{name} went from {old} to {new}{input}{size}"),
             (Some(old), None) => format!("{name} was {old}{input} and is no longer reported"),
             (_, new) => format!("{name} is new, at {}{input}", new.unwrap_or_default()),
         }

@@ -62,6 +62,7 @@ pub enum WarningKind {
     UnstableCounter,
     CounterCaveat,
     TimeOutgrowsWork,
+    FixedCostDominates,
     WhoseFigures,
     SlowFirstCall,
 }

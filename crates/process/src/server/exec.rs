@@ -68,7 +68,7 @@ impl PreparedExec {
             role: job.role,
             program: CString::new(resolve(job, &search)?.as_os_str().as_bytes())?,
             folder: CString::new(job.folder.as_os_str().as_bytes())?,
-            arguments: CStringArray::new([], job.words.iter().cloned())?,
+            arguments: CStringArray::new([], job.wrapper.iter().chain(&job.words).cloned())?,
             environment: CStringArray::new(inherited.map(|(_, entry)| entry), added)?,
             stdin: job.stdin.clone().unwrap_or("/dev/null".into()),
         })
@@ -111,7 +111,7 @@ impl PreparedExec {
 /// Finds the job's executable. Searching `PATH` here, and not in the child, keeps the search out of
 /// the measured time.
 fn resolve(job: &Job, search: &OsString) -> io::Result<PathBuf> {
-    let name = &job.words[0];
+    let name = job.wrapper.first().unwrap_or(&job.words[0]);
     let runnable = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
     let here = job.folder.join(name);
     let found = match name.contains('/') {

@@ -71,6 +71,7 @@ pub fn rules(spec: &LaneSpec) -> Rules {
     Rules {
         about: spec.about.clone(),
         same_answer: spec.same_answer.unwrap_or(true),
+        instructions: spec.instructions,
         axes: spec.axes.clone(),
         sizes: spec.sizes.clone(),
         variants: spec.variants.iter().map(|(name, it)| (name.clone(), variant(it))).collect(),

@@ -33,6 +33,9 @@ pub struct LaneSpec {
     /// Report every observed counter, even when no gate or table names one.
     #[serde(skip_serializing_if = "is_default")]
     pub observe: bool,
+    /// Count every cell's `cpu.instructions`, even when no gate or table names them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub instructions: bool,
     /// Where programs start, relative to the lane's own folder, which is the default.
     pub folder: Option<String>,
     /// The limit for any one step; "60s" by default.

@@ -1,14 +1,11 @@
 //! Reading the memory of a tree of processes from /proc.
 
-use std::fs::{read_dir, read_to_string};
+use std::fs::read_to_string;
+
+use crate::instrument::process_tree::{Process, descendants};
 
 /// The kernel's flag for a process that has forked and not yet called `exec`.
 const PF_FORKNOEXEC: u64 = 0x40;
-
-struct Process {
-    pid: u32,
-    parent: u32,
-}
 
 /// What the processes below `root` hold now, in bytes, with a page that they share counted once.
 /// None if there are fewer than two, if they cannot exceed `known_peak`, or if the tree changed in a
@@ -53,25 +50,6 @@ pub(super) fn held_together(root: u32, known_peak: u64) -> Option<u64> {
 pub(super) fn largest_own_peak(root: u32) -> u64 {
     let peak = |process: &Process| bytes(&status(process.pid)?, "VmHWM:");
     descendants(root).iter().filter_map(peak).max().unwrap_or(0)
-}
-
-/// Parents come before their children.
-fn descendants(root: u32) -> Vec<Process> {
-    let mut found = children(root);
-    let mut visited = 0;
-    while let Some(next) = found.get(visited) {
-        found.extend(children(next.pid));
-        visited += 1;
-    }
-    found
-}
-
-/// Each thread lists only the children that it started itself.
-fn children(parent: u32) -> Vec<Process> {
-    let threads = read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-    let listed: String =
-        threads.flat_map(|it| read_to_string(it.path().join("children"))).collect();
-    listed.split_whitespace().flat_map(str::parse).map(|pid| Process { pid, parent }).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,0 +1,1 @@
+../../../crates/cli/helpers/evidence_lane.mjs
