@@ -54,5 +54,7 @@ def hyperfine(folder: Path, old: str, new: str) -> str:
 def criterion(folder: Path, benchmark: Path, old: int, new: int) -> str:
     """It compares each run with the one before."""
     words = (benchmark, "--bench", "--noise-threshold", MARGIN)
-    *_, report = (run(folder, *words, WORK=turns, CRITERION_HOME="criterion") for turns in (old, new))
+    *_, report = (
+        run(folder, *words, WORK=turns, CRITERION_HOME="criterion") for turns in (old, new)
+    )
     return "slower" if "regressed" in report else "faster" if "improved" in report else "same"

@@ -44,18 +44,21 @@ def commands(program: str, work: float, share: float) -> tuple[str, str]:
 
 def all_rows(evidence: Path, native: Path, classes: Path) -> list[Row]:
     def timed(pair: tuple[str, str]) -> Judge:
-        return lambda folder, planted, seed: judges.evidence_time(folder, evidence, pair[0], pair[planted], seed)
+        return lambda folder, planted, seed: judges.evidence_time(
+            folder, evidence, pair[0], pair[planted], seed
+        )
 
-    def lane(
-        worker: list[str], old: judges.Environment, **change: object
-    ) -> Judge:
+    def lane(worker: list[str], old: judges.Environment, **change: object) -> Judge:
         sides = (old, {**old, **change})
         return lambda folder, planted, seed: judges.evidence_run(
             folder, evidence, worker, old, sides[planted], seed
         )
 
     judges.run(SUBJECTS, "javac", "-d", classes, "Spin.java")
-    spin, jvm = commands(str(native), 10e-3, 0.05), commands(f"java -cp {classes} Spin", 20e-3, 0.10)
+    spin, jvm = (
+        commands(str(native), 10e-3, 0.05),
+        commands(f"java -cp {classes} Spin", 20e-3, 0.10),
+    )
     # A fiftieth of the command's 10 ms.
     region = int(spin[0].split()[-1]) // 50
     turns = (region, round(region * 1.05))
@@ -68,7 +71,12 @@ def all_rows(evidence: Path, native: Path, classes: Path) -> list[Row]:
         Row("Python", "5%", lane(python, page, WORK=42)),
         Row("Node", "10%", lane(node, {"WORK": 8000}, WORK=8800)),
         Row("JVM command", "10%", timed(jvm)),
-        Row("Python, one call in 20", "total doubled", lane(python, page, SLOW="tail"), tries_identical_code=False),
+        Row(
+            "Python, one call in 20",
+            "total doubled",
+            lane(python, page, SLOW="tail"),
+            tries_identical_code=False,
+        ),
         Row(
             "Python, one input in 10",
             "total doubled",
@@ -84,7 +92,9 @@ def all_rows(evidence: Path, native: Path, classes: Path) -> list[Row]:
         Row(
             "criterion, native region",
             "5%",
-            lambda folder, planted, seed: judges.criterion(folder, native, turns[0], turns[planted]),
+            lambda folder, planted, seed: judges.criterion(
+                folder, native, turns[0], turns[planted]
+            ),
             is_peer=True,
         ),
     ]

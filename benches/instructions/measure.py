@@ -39,7 +39,11 @@ def steadiness(project: Project) -> list[str]:
     size = project.subject.sizes[-1]
     with ThreadPoolExecutor(at_once) as threads:
         counts = list(threads.map(count, range(COUNTS)))
-    return [f"{min(counts):,}", f"{max(counts) - min(counts):,}", f"{max(counts) / min(counts) - 1:.4%}"]
+    return [
+        f"{min(counts):,}",
+        f"{max(counts) - min(counts):,}",
+        f"{max(counts) / min(counts) - 1:.4%}",
+    ]
 
 
 def cost(project: Project) -> list[str]:
@@ -54,10 +58,16 @@ def cost(project: Project) -> list[str]:
         words[0] = sys.executable
 
     def run(*before: str) -> None:
-        subprocess.run([*before, *words], cwd=project.folder, check=True, capture_output=True, env=GO_ENV)
+        subprocess.run(
+            [*before, *words], cwd=project.folder, check=True, capture_output=True, env=GO_ENV
+        )
 
     native = seconds(run)
-    ours = seconds(lambda: project.run(f"check --set n={size} --gate cpu.instructions<=1e12").check_returncode())
+    ours = seconds(
+        lambda: project.run(
+            f"check --set n={size} --gate cpu.instructions<=1e12"
+        ).check_returncode()
+    )
     theirs = seconds(lambda: run("valgrind", "--tool=callgrind", "--cache-sim=yes"))
     return [f"{native:.2f} s", f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.2f}"]
 
@@ -67,7 +77,11 @@ def place_of(function: str, outcome: subprocess.CompletedProcess[str]) -> str:
         return f"MISSED (exit {outcome.returncode})"
     named = outcome.stdout.partition("the functions that gr")[2].splitlines()[1:]
     places = [place for place, line in enumerate(named[:5], 1) if f"{function} (" in line]
-    return f"fails, named {('1st', '2nd', '3rd', '4th', '5th')[places[0] - 1]}" if places else "fails, NOT NAMED"
+    return (
+        f"fails, named {('1st', '2nd', '3rd', '4th', '5th')[places[0] - 1]}"
+        if places
+        else "fails, NOT NAMED"
+    )
 
 
 def planted(project: Project) -> list[str]:
@@ -86,7 +100,9 @@ def planted(project: Project) -> list[str]:
     project.plant(PADDING=padding)
     slower = project.run(compare)
     rise = slower.stdout.partition("(+")[2].partition(")")[0]
-    verdicts = ["passes" if code == 0 else f"FALSE ALARM (exit {code})" for code in (unchanged, comment)]
+    verdicts = [
+        "passes" if code == 0 else f"FALSE ALARM (exit {code})" for code in (unchanged, comment)
+    ]
     return [verdicts[0], quadratic, verdicts[1], f"+{rise} {place_of('normalise', slower)}"]
 
 

@@ -54,7 +54,8 @@ class Project:
         lines = [
             f"folder = '../..'\nbuild = '{subject.build}'\naxes.n = {list(subject.sizes)}",
             f"variants.words.{kind} = '{subject.program}{size}'",
-            "gates.linear = { metric = 'cpu.instructions', slope_over = 'n', max = 1.3 }" * has_gate,
+            "gates.linear = { metric = 'cpu.instructions', slope_over = 'n', max = 1.3 }"
+            * has_gate,
         ]
         lane = self.folder / "lanes/words/lane.toml"
         lane.parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +68,9 @@ class Project:
             for declaration in (f"{name} = ", f"{name}: usize = "):
                 text = text.replace(f"{declaration}0", f"{declaration}{value}")
         marker = "#" if self.subject.source.endswith(".py") else "//"
-        (self.folder / self.subject.source).write_text(f"{marker} {comment}\n" * bool(comment) + text)
+        (self.folder / self.subject.source).write_text(
+            f"{marker} {comment}\n" * bool(comment) + text
+        )
 
     def run(self, line: str) -> subprocess.CompletedProcess[str]:
         words = [str(self.evidence), *line.split()]

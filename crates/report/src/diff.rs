@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 use crate::tables::Scale;
 use crate::text_table::{TextColumn, TextTable};
-use crate::{html, markdown, ratio_text, terminal, verdict};
+use crate::{html_parts, markdown, ratio_text, terminal, verdict};
 
 /// Such as `1 regressed, 7 unchanged, 1 gate failed`.
 pub fn tally<'a>(diffs: impl IntoIterator<Item = &'a LaneDiff> + Clone) -> String {
@@ -146,8 +146,8 @@ pub(crate) fn for_page(diff: &LaneDiff) -> Markup {
     html! {
         h2 { (diff.lane) }
         p.faint { (method(diff)) }
-        @if !diff.gates.is_empty() { (html::gate_list(diff.gates.iter().collect())) }
-        (html::table(&table(&cells)))
+        @if !diff.gates.is_empty() { (html_parts::gate_list(diff.gates.iter().collect())) }
+        (html_parts::table(&table(&cells)))
         @if !details.is_empty() { .card { .gate { pre { (details) } } } }
         @if let Some(doubt) = doubt(diff) { p { (doubt) } }
     }

@@ -1,14 +1,12 @@
 //! One self-contained page: no script, and nothing fetched.
 
-use std::cmp::Reverse;
-
 use evidence_model::Audience;
 use evidence_model::words::{self, name_of};
-use evidence_model::{GateResult, GateStatus, LaneDiff, LaneResult, Status, grid};
+use evidence_model::{GateStatus, LaneDiff, LaneResult, Status, grid};
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::text_table::TextTable;
+use crate::html_parts::{gate_list, table};
 use crate::{diff, plot, tables, verdict};
 
 /// Charts of one kind for one lane. The tables hold every cell.
@@ -109,32 +107,12 @@ fn lane(result: &LaneResult) -> Markup {
     }
 }
 
-pub(crate) fn gate_list(gates: Vec<&GateResult>) -> Markup {
-    html! { .card { @for gate in gates.into_iter().sorted_by_key(|gate| Reverse(gate.status)) {
-        div class={ "gate " (name_of(&gate.status)) } {
-            b { (name_of(&gate.status)) }
-            span { (gate.name) " " code { (gate.rule) } }
-            @if !gate.findings.is_empty() { pre { (verdict::finding_lines(gate, Audience::File).join("\n")) } }
-        }
-    } } }
-}
-
 fn charts<T>(heading: &str, help: &str, items: &[T], draw: impl Fn(&T) -> Markup) -> Markup {
     html! { @if !items.is_empty() {
         h3 { (heading) " " span.faint { (help) } }
         .charts { @for item in items.iter().take(MOST_CHARTS) { (draw(item)) } }
         @if items.len() > MOST_CHARTS { p.faint { "These are the first " (MOST_CHARTS) " of " (items.len()) "." } }
     } }
-}
-
-pub(crate) fn table(table: &TextTable) -> Markup {
-    html! {
-        .card { table {
-            thead { tr { @for column in &table.columns { th.figure[column.is_figure] { (column.header) } } } }
-            tbody { @for row in table.rows() { tr { @for (column, cell) in row { td.figure[column.is_figure] { (cell) } } } } }
-        } }
-        @for note in &table.notes { p.faint { (note) } }
-    }
 }
 
 fn counters(result: &LaneResult) -> Markup {

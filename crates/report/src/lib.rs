@@ -5,6 +5,7 @@ pub mod diff;
 pub mod document;
 pub mod exports;
 pub mod html;
+mod html_parts;
 pub mod markdown;
 mod plain;
 pub mod plot;

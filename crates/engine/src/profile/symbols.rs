@@ -55,6 +55,10 @@ impl<'a> Symbols<'a> {
             {
                 let name = frame.function.as_ref().and_then(|name| name.demangle().ok());
                 let function = without_closure(name.as_deref().unwrap_or(symbol));
+                // A compiler can leave the caller's line on an inlined library function's instruction.
+                if is_library_name(&function) && !function.starts_with('_') {
+                    continue;
+                }
                 return Some(Site {
                     function,
                     file: Some(file.as_str().into()),
@@ -62,9 +66,7 @@ impl<'a> Symbols<'a> {
                 });
             }
         }
-        let bare = symbol.trim_start_matches(['<', '&']);
-        let is_library = has_source || LIBRARY_PREFIXES.iter().any(|it| bare.starts_with(it));
-        (!is_library).then(|| Site::named(&readable(object, symbol)))
+        (!has_source && !is_library_name(symbol)).then(|| Site::named(&readable(object, symbol)))
     }
 
     /// An executable may be built anywhere, but a shared library elsewhere is the system's.
@@ -74,6 +76,10 @@ impl<'a> Symbols<'a> {
         matches!(origin, Origin::Project(_))
             || !(file_name(object).contains(".so") || object == "???")
     }
+}
+
+fn is_library_name(name: &str) -> bool {
+    LIBRARY_PREFIXES.iter().any(|it| name.trim_start_matches(['<', '&']).starts_with(it))
 }
 
 /// Callgrind names a function that has no symbol after its address.

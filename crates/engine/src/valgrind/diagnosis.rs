@@ -4,7 +4,10 @@ use std::path::Path;
 
 use evidence_process::Fault;
 
-use super::{Reports, SLOWDOWN};
+use super::reports::Reports;
+
+/// How many times longer than usual a step may take under Valgrind.
+pub(crate) const SLOWDOWN: u32 = 50;
 
 /// Words from Valgrind's log, and what they mean to the user.
 const KNOWN_CAUSES: [(&str, &str); 3] = [

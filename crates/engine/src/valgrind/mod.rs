@@ -6,6 +6,7 @@
 //! rest: it can report at any moment, and it records who called whom.
 
 mod diagnosis;
+mod installation;
 mod launcher;
 mod program;
 mod reports;
@@ -13,34 +14,8 @@ mod settings;
 mod steadiness;
 pub(crate) mod vgdb;
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
-
-pub(crate) use diagnosis::diagnose;
+pub(crate) use diagnosis::{SLOWDOWN, diagnose};
+pub use installation::{HOW_TO_INSTALL, is_installed};
 pub use launcher::{is_launch, launch};
 pub(crate) use reports::Reports;
 pub(crate) use settings::{Settings, Tool};
-
-/// How many times longer than usual a step may take under Valgrind.
-pub(crate) const SLOWDOWN: u32 = 50;
-
-/// Follows "To count instructions," in a message.
-pub const HOW_TO_INSTALL: &str = if cfg!(target_os = "linux") {
-    "install Valgrind with `apt-get install valgrind`, `dnf install valgrind` or `conda install -c conda-forge valgrind`"
-} else {
-    "use Linux with Valgrind, as in a container with `apt-get install valgrind`"
-};
-
-pub fn is_installed() -> bool {
-    executable().is_some()
-}
-
-fn executable() -> Option<&'static PathBuf> {
-    static FOUND: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let found = program::locate("valgrind".as_ref()).filter(|_| cfg!(target_os = "linux"))?;
-        let found = std::path::absolute(found).ok()?;
-        // Debian's `valgrind` is a shell script that changes the program's environment.
-        Some(found.with_extension("bin")).filter(|it| it.is_file()).or(Some(found))
-    });
-    FOUND.as_ref()
-}

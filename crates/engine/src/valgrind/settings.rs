@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::installation::executable;
+
 const SETTINGS_FILE: &str = "settings.json";
 /// Once this file exists, new programs are counted from their first instruction.
 const COUNTING_FILE: &str = "counting";
@@ -33,7 +35,7 @@ pub(crate) struct Settings {
 impl Settings {
     /// Fills the empty `folder`, and returns the words that start a program under Valgrind.
     pub fn install(self, folder: &Path) -> io::Result<Vec<String>> {
-        let valgrind = super::executable().ok_or(io::ErrorKind::NotFound)?;
+        let valgrind = executable().ok_or(io::ErrorKind::NotFound)?;
         fs::write(folder.join(SETTINGS_FILE), serde_json::to_vec(&(self, valgrind))?)?;
         fs::write(
             folder.join(FIXED_SEEDS),

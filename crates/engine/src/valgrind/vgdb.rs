@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use evidence_process::{Fault, Step, interrupt};
 
+use super::installation::executable;
 use super::settings::folder_option;
 
 /// Counts from now on, starting at zero.
@@ -18,8 +19,7 @@ pub(crate) fn report(folder: &Path, pid: u32) -> Step<()> {
 }
 
 fn send(folder: &Path, pid: u32, commands: &[&str]) -> Step<()> {
-    let mut vgdb =
-        Command::new(super::executable().cloned().unwrap_or_default().with_file_name("vgdb"));
+    let mut vgdb = Command::new(executable().cloned().unwrap_or_default().with_file_name("vgdb"));
     // The process waits in a system call, where it looks for no commands, so vgdb may interrupt it
     // at once.
     vgdb.args([folder_option(folder), format!("--pid={pid}")])

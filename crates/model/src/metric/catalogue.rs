@@ -2,9 +2,8 @@
 
 use evidence_harness::sql::{FULL_SCAN_STEPS, STATEMENTS, TRANSACTIONS};
 
-use super::declaration::{Declaration, LabelKind, Precision, Tracking, Unit};
+use super::declaration::{Declaration, LabelKind, Tracking, Unit};
 use super::figure::Figure;
-use super::tolerance::Tolerance;
 use crate::words::nearest;
 
 pub const OPEN: &str = "fs.open";
@@ -54,16 +53,7 @@ const FROM_WORKERS: Group = &[
     ("alloc.bytes", Declaration { unit: Unit::Bytes, ..ALLOCATION }),
 ];
 
-/// What Valgrind counts. Hash tables, allocators and threads move it a little from run to run.
-const FROM_VALGRIND: Group = &[(
-    INSTRUCTIONS,
-    Declaration {
-        unit: Unit::Count,
-        precision: Precision::Within(Tolerance::Percent(1.0)),
-        labels: LabelKind::Function,
-        tracking: Tracking::OnOneHost,
-    },
-)];
+const FROM_VALGRIND: Group = &[(INSTRUCTIONS, Declaration::INSTRUCTIONS)];
 
 /// A program's own counter in one of these namespaces is declared like the built-in ones there.
 const NAMESPACES: Group = &[("sql", STATEMENT), ("alloc", ALLOCATION)];

@@ -76,6 +76,14 @@ pub enum Tracking {
 }
 
 impl Declaration {
+    /// Hash tables, allocators and threads move a count of instructions a little from run to run.
+    pub(super) const INSTRUCTIONS: Self = Self {
+        unit: Unit::Count,
+        precision: Precision::Within(Tolerance::Percent(1.0)),
+        labels: LabelKind::Function,
+        tracking: Tracking::OnOneHost,
+    };
+
     /// An exact count that is always tracked.
     pub const fn counter(labels: LabelKind) -> Self {
         Self { unit: Unit::Count, precision: Precision::Exact, labels, tracking: Tracking::Always }

@@ -1,4 +1,3 @@
-use super::catalogue::{INSTRUCTIONS, declaration_of_counter};
 use super::declaration::{Declaration, Precision, Unit};
 use super::tolerance::Tolerance;
 
@@ -60,7 +59,7 @@ impl Figure {
         match self {
             Self::Ratio => Declaration::sampled(Unit::Ratio),
             Self::InstructionRatio => {
-                Declaration { unit: Unit::Ratio, ..declaration_of_counter(INSTRUCTIONS) }
+                Declaration { unit: Unit::Ratio, ..Declaration::INSTRUCTIONS }
             }
             // Allocators and garbage collectors make the peak of the same code vary widely.
             Self::PeakMemory => Declaration {

@@ -15,7 +15,7 @@ const session = new Session();
 
 /** The monotonic times at which regions began and ended, in turns. */
 function edgeTimes() {
-  return readFileSync(join(module.path, "edges"), "utf8").split("\n").filter(Boolean).map(Number);
+  return readFileSync(join(__dirname, "edges"), "utf8").split("\n").filter(Boolean).map(Number);
 }
 
 /**
