@@ -44,6 +44,7 @@ static unsigned checksum(Word *words, long n) {
 
 int main(int count, char **arguments) {
     long n = atol(arguments[count - 1]);
+    if (n < 2 || n > 100000000) return 2;
     Word *words = malloc(n * sizeof(Word));
     generate(words, n);
     normalise(words, n);

@@ -18,7 +18,7 @@ const DEFAULTS: [(&str, &str); 5] = [
 
 /// Go preempts with a signal at timed moments, which also upsets Callgrind. Its concurrent collector
 /// does an amount of work that depends on timing.
-const GO_DEBUG: &str = "asyncpreemptoff=1,gcstoptheworld=2";
+const GO_DEBUG: &str = "asyncpreemptoff=1,gcstoptheworld=1";
 
 const NODE_FLAGS: [&str; 7] = [
     "--predictable",
