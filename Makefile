@@ -14,7 +14,7 @@ TRIALS ?= 100
 PEER_TRIALS ?= 30
 
 .PHONY: run build test lint check evidence evidence-peers evidence-self calibrate bench-startup \
-	check-instructions bench-instructions install-check schemas
+	check-instructions bench-instructions bench-queries install-check schemas
 
 ## Build, then run the recall lane.
 run: build
@@ -36,7 +36,8 @@ lint:
 	done
 	ruff check . && ruff format --check crates benches examples scripts
 	mypy $(PYTHON_SOURCES)
-	mypy crates/engine/src/instrument/script_profile
+	mypy benches/queries
+	mypy $$(git ls-files 'crates/engine/src/instrument/*.py')
 	npx eslint . && npx tsc
 	python3 scripts/import_cycles.py
 
@@ -83,6 +84,12 @@ calibrate: build
 ## How steady and how costly instruction counts are, and what they catch. Needs Valgrind, Go and Node.
 bench-instructions: build
 	python3 -B benches/instructions/measure.py $(EVIDENCE)
+
+## What observing costs, and each driver's count against its server's, 50 times. The tests run side
+## by side, so each is the others' load. Needs what .ci/run installs.
+bench-queries: build
+	python3 -B benches/queries/measure.py $(EVIDENCE)
+	CI=true DRIVER_TRIALS=50 cargo test --locked --test cli drivers:: -- --test-threads 4
 
 ## Hold an ordinary start-up to a time budget.
 bench-startup: build

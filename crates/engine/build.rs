@@ -1,19 +1,19 @@
 //! Records the compiler and profile, which results report as their toolchain, and builds the
-//! library that is preloaded into programs whose instructions are counted.
+//! libraries that are preloaded into measured programs.
 
 use std::env::var;
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-
-const FIXED_SEEDS: &str = "src/valgrind/fixed_seeds.c";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let version = String::from_utf8(Command::new(var("RUSTC")?).arg("--version").output()?.stdout)?;
     let release = version.split(' ').nth(1).unwrap_or_default();
     println!("cargo::rustc-env=EVIDENCE_RUSTC={release} {}", var("PROFILE")?);
     println!("cargo::rerun-if-changed=build.rs");
-    build_shared_library(FIXED_SEEDS, &Path::new(&var("OUT_DIR")?).join("fixed_seeds.so"))
+    let folder = PathBuf::from(var("OUT_DIR")?);
+    build_shared_library("src/valgrind/fixed_seeds.c", &folder.join("fixed_seeds.so"))?;
+    build_shared_library("src/instrument/sqlite/preload.c", &folder.join("sqlite_preload.so"))
 }
 
 /// It links no C library, so that it loads beside any. Other systems than Linux get an empty file.

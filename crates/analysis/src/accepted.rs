@@ -33,7 +33,7 @@ pub fn accept(record: &Record, rules: &Rules, earlier: Option<&Accepted>) -> Acc
         (cell.variant.clone(), cell.params.values().map(rank).collect::<Vec<_>>(), axes)
     });
     let (lane, seed) = (record.lane.clone(), record.provenance.seed);
-    Accepted { schema: Format::COUNTS.to_string(), lane, seed, cells }
+    Accepted { schema: Format::COUNTS.to_string(), lane, seed, cells, is_from_version_1: false }
 }
 
 fn accept_cell(

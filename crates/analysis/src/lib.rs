@@ -15,6 +15,7 @@ pub mod names;
 mod saved;
 pub mod second_look;
 pub mod slope;
+pub mod statement_text;
 pub mod stopping;
 pub mod summary;
 mod warnings;

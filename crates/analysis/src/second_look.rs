@@ -1,12 +1,14 @@
-//! Which cells deserve the cost of counting their instructions, of counting them again, or of a
-//! profile.
+//! Which cells deserve the cost of counting their instructions, of counting them again, of a
+//! profile, or of finding their lines of source.
+
+use std::collections::HashMap;
 
 use evidence_model::metric::catalogue::{INSTRUCTIONS, needs_instructions};
-use evidence_model::metric::{Metric, Unit};
-use evidence_model::{Cell, Counter, Record, Rules, Timing, Verdict, grid};
+use evidence_model::metric::{LabelKind, Metric, Unit};
+use evidence_model::{Accepted, Cell, Counter, Record, Rules, Timing, Verdict, grid};
 use itertools::Itertools;
 
-use crate::changes::counter_change;
+use crate::changes::{counter_change, counter_changes, tracked_counters};
 use crate::{comparison, gates};
 
 /// The cells that one verdict rests on, each as (side, index).
@@ -56,6 +58,51 @@ pub fn to_profile(sides: &[Record], rules: &Rules) -> Vec<Group> {
     let gates = failed_gates(sides, rules).into_iter().rev();
     let gates = gates.map(|cells| cells.into_iter().tail(2).collect());
     largest_first(risen).interleave(gates).collect()
+}
+
+/// The cells of the last side whose lines of source would explain a count that failed. A report
+/// gives a cause only once, so it is one cell for each counter: the last of the few that a report
+/// always has room for.
+pub fn to_locate(sides: &[Record], rules: &Rules, accepted: Option<&Accepted>) -> Group {
+    const MOST_CELLS: usize = 3;
+    const ALWAYS_SHOWN: usize = 6;
+    let (side, record) = (sides.len() - 1, &sides[sides.len() - 1]);
+    let has_sites = |name: &str| {
+        let kind = record.metrics.get(name).declared.labels;
+        !matches!(kind, LabelKind::None | LabelKind::Text | LabelKind::Function)
+    };
+    let gated =
+        rules.gates.values().map(|gate| gate.metric.as_str()).filter(|it| has_sites(it)).unique();
+    let gated = gated.filter_map(|name| {
+        gates::failed_cells(record, rules, |it| it == name)
+            .into_iter()
+            .take(ALWAYS_SHOWN)
+            .next_back()?
+            .pop()
+    });
+
+    let of_old_side = sides[..side].iter().flat_map(|old| {
+        old.cells
+            .iter()
+            .map(move |it| (grid::key(&it.variant, &it.params), tracked_counters(it, old, rules)))
+    });
+    let of_accepted = accepted
+        .into_iter()
+        .flat_map(|it| &it.cells)
+        .map(|it| (grid::key(&it.variant, &it.params), it.counters.clone()));
+    let earlier: HashMap<_, _> = of_old_side.chain(of_accepted).collect();
+    let risen = record.cells.iter().enumerate().flat_map(|(index, cell)| {
+        let before = earlier.get(&grid::key(&cell.variant, &cell.params));
+        let changes = before.into_iter().flat_map(|before| {
+            counter_changes(before, &tracked_counters(cell, record, rules), &record.metrics, rules)
+        });
+        changes
+            .filter(|it| it.new > it.old.or(Some(0)) && has_sites(&it.counter))
+            .map(move |it| (it.counter, index))
+    });
+    let risen = risen.into_group_map().into_iter().sorted();
+    let risen = risen.filter_map(|(_, cells)| cells.into_iter().take(ALWAYS_SHOWN).next_back());
+    gated.chain(risen).unique().take(MOST_CELLS).map(|index| (side, index)).collect()
 }
 
 /// The pairs whose time is slower and that have no profile yet, the worst first. The verdicts share

@@ -21,7 +21,7 @@ const now = process.hrtime.bigint;
  * @property {number} [port]
  * @property {boolean} counting
  * @property {Recorder} recorder
- * @property {(db: any) => void} watch Counts a better-sqlite3 connection's statements.
+ * @property {(db: any) => void} watch Counts SQLite's statements, though no gate names them.
  */
 
 /**
@@ -132,42 +132,24 @@ function isThenable(value) {
 }
 
 /**
- * A script's statements. Semicolons in quotes, comments and a trigger's body end nothing.
- * @param {string} script
- */
-function splitScript(script) {
-  const token = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--.*|\/\*[^]*?\*\/|\w+|[^]/g;
-  const statements = [""];
-  for (const [text] of script.matchAll(token)) {
-    const current = statements[statements.length - 1];
-    const isOpen = () =>
-      /^\s*CREATE\s+(TEMP\w*\s+)?TRIGGER\b/i.test(current) && !/;\s*END\s*$/i.test(current);
-    if (text === ";" && !isOpen()) statements.push("");
-    else statements[statements.length - 1] += /^(--|\/\*)/.test(text) ? " " : text;
-  }
-  return statements.filter((statement) => statement.trim());
-}
-
-/**
- * Wraps the methods that run statements, which also covers those prepared earlier.
+ * Passes the statements of every connection to the recorder, once `db` has shown that its driver's
+ * statements are heard.
  * @param {any} db
  * @param {Recorder} recorder
  */
 function watch(db, recorder) {
-  recorder.declare(STATEMENTS);
-  const prototype = Object.getPrototypeOf(db.prepare("SELECT 1"));
-  for (const method of ["run", "get", "all", "iterate"]) {
-    const original = prototype[method];
-    prototype[method] = function (/** @type {unknown[]} */ ...values) {
-      if (this.database === db) recorder.add(STATEMENTS, 1, this.source);
-      return original.apply(this, values);
-    };
+  /** @type {((text: string) => void)[] | undefined} */
+  const listeners = Reflect.get(globalThis, Symbol.for("evidence.sqlite"));
+  if (!listeners) {
+    throw new Error("watch needs the hook that evidence 0.2 or later loads through NODE_OPTIONS");
   }
-  const exec = db.exec;
-  db.exec = (/** @type {string} */ script) => {
-    if (recorder.counting) splitScript(script).forEach((text) => recorder.add(STATEMENTS, 1, text));
-    return exec.call(db, script);
-  };
+  let isHeard = false;
+  listeners.push(() => (isHeard = true));
+  db.prepare?.("SELECT 1").get();
+  listeners.pop();
+  if (!isHeard) throw new TypeError("watch needs a database of better-sqlite3 or node:sqlite");
+  recorder.declare(STATEMENTS);
+  if (listeners.length === 0) listeners.push((text) => recorder.add(STATEMENTS, 1, text));
 }
 
 /** @param {any} data */
@@ -734,12 +716,10 @@ class Worker {
     }
     const { recorder, lane } = this;
     this.hasAnswer = !fields.no_answer;
-    const watched = new Set();
-    const watchOnce = (/** @type {unknown} */ db) => {
-      if (fields.counting && !watched.has(db)) watch(db, recorder);
-      watched.add(db);
+    const watchIfCounting = (/** @type {unknown} */ db) => {
+      if (fields.counting) watch(db, recorder);
     };
-    this.fixture = await lane.setup({ ...fields, recorder, watch: watchOnce });
+    this.fixture = await lane.setup({ ...fields, recorder, watch: watchIfCounting });
     if (lane.inputs) this.inputs = [...(await lane.inputs(this.fixture))];
     this.engine.send("ready", { inputs: this.inputs.length });
   }
@@ -851,7 +831,7 @@ export async function serve(lane) {
   const worker = new Worker(lane, engine);
   try {
     for (let request; (request = engine.receive()); ) {
-      if (request.op === "describe") engine.send("described", { protocol: PROTOCOL });
+      if (request.op === "describe") engine.send("described", { protocol: PROTOCOL, hooks: true });
       else if (request.op === "setup") await worker.setup(request.case);
       else if (request.op === "time") await worker.time(request);
       else if (worker.isBare) await worker.runBare(worker.inputs[request.input]);

@@ -107,58 +107,25 @@ class Case:
         self.port: int | None = fields.get("port")
         self.counting: bool = fields["counting"]
         self.recorder = recorder
+        self._is_watching = False
 
     def watch(self, db: sqlite3.Connection) -> None:
-        """Counts the connection's top-level statements, in the counting pass only."""
-        if self.counting:
-            self.recorder.declare(STATEMENTS)
-            _trace(db, lambda statement: self.recorder.add(STATEMENTS, 1, statement))
+        """Counts the statements of every `sqlite3` connection, whether or not a gate names them."""
+        if not self.counting or self._is_watching:
+            return
+        import sqlite3
 
-
-# SQLite calls these hooks until the process ends, so they must never be freed.
-_hooks: list[object] = []
-
-
-def _trace(db: sqlite3.Connection, note: Callable[[str], None]) -> None:
-    """Asks SQLite itself, because `set_trace_callback` also reports each step of a trigger."""
-    import _sqlite3
-    import ctypes
-    import sqlite3
-    from ctypes import c_char_p, c_int, c_uint, c_void_p
-
-    if not isinstance(db, sqlite3.Connection):
-        raise TypeError(f"watch needs a sqlite3.Connection, not {type(db).__name__}")
-    library = ctypes.CDLL(getattr(_sqlite3, "__file__", None))
-    if sys.implementation.name != "cpython" or not hasattr(library, "sqlite3_trace_v2"):
-        nesting = ("CREATE TRIGGER", "CREATE VIRTUAL", "ON DELETE", "ON UPDATE")
-        query = "SELECT 1 FROM sqlite_master WHERE instr(upper(sql), ?)"
-        if any(db.execute(query, [words]).fetchall() for words in nesting):
+        if not isinstance(db, sqlite3.Connection):
+            raise TypeError(f"watch needs a sqlite3.Connection, not {type(db).__name__}")
+        hook = sys.modules.get("evidence_sqlite")
+        if hook is None:
             raise RuntimeError(
-                "this Python hides its SQLite, so statements cannot be told from the triggers "
-                "that they run; use a Python that links SQLite as a shared library"
+                "watch needs the hook that evidence 0.2 or later loads through PYTHONPATH; keep "
+                "that variable, and start Python without -I, -E or -S"
             )
-        db.set_trace_callback(note)
-        return
-
-    started, finished = 1, 2
-    running: set[int] = set()
-    library.sqlite3_sql.argtypes, library.sqlite3_sql.restype = [c_void_p], c_char_p
-
-    def on_event(event: int, _: int, statement: int, detail: int) -> int:
-        if event == finished:
-            running.discard(statement)
-        elif statement not in running:
-            running.add(statement)
-            text = library.sqlite3_sql(statement)
-            # For a statement inside another, `detail` is a comment instead of its text.
-            if text == ctypes.string_at(detail):
-                note(text.decode(errors="replace"))
-        return 0
-
-    _hooks.append(ctypes.CFUNCTYPE(c_int, c_uint, c_void_p, c_void_p, c_void_p)(on_event))
-    # In every CPython, the handle is a connection's first field after the object header.
-    handle = c_void_p.from_address(id(db) + object.__basicsize__)
-    library.sqlite3_trace_v2(handle, started | finished, _hooks[-1], None)
+        self._is_watching = True
+        self.recorder.declare(STATEMENTS)
+        hook.listen(lambda statement: self.recorder.add(STATEMENTS, 1, statement))
 
 
 def _check_json(data: object) -> None:
@@ -642,7 +609,7 @@ class _Worker:
 
     def handle(self, request: Message) -> None:
         if request["op"] == "describe":
-            self.send("described", protocol=PROTOCOL)
+            self.send("described", protocol=PROTOCOL, hooks=True)
         elif request["op"] == "setup":
             self.has_answer = not request["case"].get("no_answer")
             self.is_bare = bool(request["case"].get("bare"))

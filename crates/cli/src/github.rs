@@ -1,11 +1,12 @@
-//! Under GitHub Actions: the step summary, and an annotation on each failing gate's line.
+//! Under GitHub Actions: the step summary, and an annotation for each failing gate, on the line of
+//! source behind it or else on the gate's own.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use evidence_model::lane::Lane;
-use evidence_model::{Audience, GateStatus, LaneResult};
+use evidence_model::{Audience, Finding, GateStatus, LaneResult};
 use evidence_report::{markdown, verdict};
 
 /// GitHub drops a step summary over 1 MiB.
@@ -62,7 +63,11 @@ pub fn publish(result: &LaneResult, file: Option<&Lane>) -> String {
         );
         commands += &command(
             level,
-            place(file, &gate.name),
+            gate.findings
+                .iter()
+                .find_map(Finding::site)
+                .map(|(file, line)| (file.into(), line))
+                .or_else(|| place(file, &gate.name)),
             &format!("{}: {}", result.record.lane, gate.name),
             &message,
         );

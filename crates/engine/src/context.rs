@@ -44,7 +44,7 @@ impl CellContext<'_> {
     pub fn empty_private_folder(&self, name: &str) -> Step<PathBuf> {
         let folder = self.private_folder.join(name);
         scratch::remove(&folder);
-        std::fs::create_dir(&folder)?;
+        std::fs::create_dir_all(&folder)?;
         Ok(folder)
     }
 

@@ -10,6 +10,8 @@ use crate::valgrind;
 pub(crate) enum Pass {
     /// Counters are on, and no time is kept.
     Counting,
+    /// As for counting, and Python and Node also tell which line they are at.
+    Sites,
     /// Only the clock is on.
     Timing,
     /// The measured processes run under Valgrind.
@@ -26,7 +28,7 @@ impl Pass {
 
     /// The factor by which the lane's `timeout` is stretched.
     pub fn slowdown(self) -> u32 {
-        if self.is_bare() { valgrind::SLOWDOWN } else { 1 }
+        if matches!(self, Self::Counting | Self::Timing) { 1 } else { valgrind::SLOWDOWN }
     }
 }
 

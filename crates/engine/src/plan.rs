@@ -1,11 +1,11 @@
 //! One lane in one tree, built and ready to measure.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use evidence_harness::Typed;
 use evidence_model::lane::{Lane, Placeholders, ROOT, Variables, Variant};
-use evidence_model::{Cell, Record, Rules, Selection, grid};
+use evidence_model::{Accepted, Cell, Record, Rules, Selection, grid};
 use evidence_process::Fault;
 
 use crate::filter_paths::RealPaths;
@@ -18,6 +18,8 @@ pub struct Plan {
     /// The lane's own rules, with those that its workers and the command line add.
     pub rules: Rules,
     pub selection: Selection,
+    /// The counts that the lane will be held to, so that a change in them can be explained.
+    pub accepted: Option<Accepted>,
     /// The value of `{root}`.
     pub(crate) root: PathBuf,
     /// The value of `{evidence}`.
@@ -30,6 +32,8 @@ pub struct Plan {
     pub(crate) scrubber: Scrubber,
     /// The variants that could not be built or described.
     pub(crate) broken: HashMap<String, Fault>,
+    /// The variants whose workers have asked for the SQLite hooks.
+    pub(crate) with_hooks: HashSet<String>,
     /// Filled while the cells are counted.
     pub(crate) real_paths: RealPaths,
 }

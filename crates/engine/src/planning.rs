@@ -60,11 +60,13 @@ fn unbuilt(lane: Lane, choice: &Choice, root: &Path) -> Result<Plan> {
             folder: choice.folder.clone(),
         },
         scrubber: Scrubber::for_paths(root).with_environment(variables),
+        accepted: None,
         root: root.into(),
         evidence: std::env::current_exe()?,
         stands_for: None,
         side: None,
         broken: HashMap::new(),
+        with_hooks: Default::default(),
         real_paths: Default::default(),
         selection,
         lane,
@@ -173,7 +175,8 @@ fn consult_subjects(plan: &mut Plan, session: &Session) -> Result<()> {
 }
 
 fn merge(plan: &mut Plan, variant: &str, description: Description) -> Result<()> {
-    let Description { axes, cases, gates, tables } = description;
+    let Description { axes, cases, gates, tables, wants_hooks } = description;
+    plan.with_hooks.extend(wants_hooks.then(|| variant.into()));
     let Plan { lane, rules, selection, .. } = plan;
     let refuse =
         |it: Problem| Error::BadInput(format!("the worker of {}: {}", lane.name, it.message));

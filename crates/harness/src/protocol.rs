@@ -47,6 +47,9 @@ pub enum Reply {
         gates: Gates,
         #[serde(default)]
         tables: Tables,
+        /// Its `watch` needs the hooks that see SQLite in Python and Node.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        hooks: bool,
     },
     Ready {
         inputs: usize,

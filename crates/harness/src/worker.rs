@@ -64,6 +64,7 @@ fn converse<L: Lane>(lane: &L, engine: &mut EngineSocket) -> Result<()> {
                     cases: None,
                     gates,
                     tables,
+                    hooks: false,
                 }
             }
             (Request::Setup { case }, loaded) => {

@@ -17,14 +17,18 @@ pub struct TraceOptions {
     /// Whether to count file system calls. Most of a program's calls are of this kind, so they
     /// cause most of the slowdown of tracing.
     pub files: bool,
-    /// Whether the program is a server. If so, the connections that it accepts are decoded too, so
-    /// that the statements it receives are counted.
+    /// Whether the program is a server. If so, the connections that it accepts from outside are
+    /// decoded too, so that the statements it receives are counted.
     pub is_service: bool,
     /// Where the program's own data lives. A file that is mapped from there is never taken for a
     /// part of the system or of a runtime.
     pub data_folders: Vec<PathBuf>,
     /// The file to which the program reports counters. Filters leave out its reads and writes.
     pub counters_file: Option<PathBuf>,
+    /// Holds the files of our own hooks in the program. Calls on them are not the program's doing.
+    pub hooks_folder: Option<PathBuf>,
+    /// The table of [`sites`](crate::sites), if counts are to be divided by the line that made them.
+    pub sites_file: Option<PathBuf>,
     /// Watch a folder instead of counting. Only opens stop the program then.
     pub watch: Option<Watch>,
 }

@@ -7,6 +7,7 @@ use evidence_model::{Audience, CellDiff, Change, LaneDiff, Provenance, Ratio, Ti
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use crate::repeats::worth_giving;
 use crate::tables::Scale;
 use crate::text_table::{TextColumn, TextTable};
 use crate::{html_parts, markdown, ratio_text, terminal, verdict};
@@ -98,11 +99,13 @@ fn table(cells: &[&CellDiff]) -> TextTable {
 
 /// What happened to answers, counters, functions and memory, as indented lines. One error often befalls many cells.
 fn details(cells: &[&CellDiff], audience: Audience) -> String {
-    let lines = |cell: &CellDiff| {
+    let changes = cells.iter().flat_map(|cell| &cell.counters);
+    let mut is_given = worth_giving(changes.map(|change| &change.labels)).into_iter();
+    let mut lines = |cell: &CellDiff| {
         let counters = cell.counters.iter().flat_map(|change| {
-            [change.describe()]
-                .into_iter()
-                .chain(change.labels.iter().map(|label| format!("  {label}")))
+            let is_given = is_given.next() == Some(true);
+            let labels = change.labels.iter().filter(move |_| is_given);
+            [change.describe()].into_iter().chain(labels.map(|label| format!("  {label}")))
         });
         cell.problem
             .iter()

@@ -11,6 +11,7 @@ mod plain;
 pub mod plot;
 pub mod race;
 mod ratio_text;
+mod repeats;
 pub mod tables;
 pub mod terminal;
 mod text_table;

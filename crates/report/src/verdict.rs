@@ -5,6 +5,10 @@ use evidence_model::{Audience, Cell, CellStatus, GateResult, GateStatus, LaneRes
 use indexmap::IndexMap;
 use itertools::{Itertools, MinMaxResult};
 
+use crate::repeats::worth_giving;
+
+const MOST_REPEATED_FINDINGS: usize = 3;
+
 /// `PASS`, `INCONCLUSIVE`, `FAIL`, `ERROR` or `INTERRUPTED`.
 pub fn word(status: Status, is_inconclusive: bool) -> String {
     match status {
@@ -94,14 +98,23 @@ pub fn errors(result: &LaneResult, audience: Audience) -> Vec<(String, &str)> {
         .collect()
 }
 
-/// A gate's findings as lines, with what lies behind each indented below it.
+/// A gate's findings as lines, with what lies behind each indented below it. Findings with the same
+/// cause as another follow without it, and after a few of those only their cells are named.
 pub fn finding_lines(gate: &GateResult, audience: Audience) -> Vec<String> {
-    let lines = gate.findings.iter().flat_map(|finding| {
+    let is_given = worth_giving(gate.findings.iter().map(|finding| &finding.behind));
+    let (told, alike): (Vec<_>, Vec<_>) = gate.findings.iter().zip(is_given).partition(|it| it.1);
+    let lines = told.into_iter().flat_map(|(finding, _)| {
         [finding.headline().to(audience).to_string()]
             .into_iter()
             .chain(finding.behind.iter().map(|line| format!("  {line}")))
     });
-    lines.collect()
+    let (brief, named) = alike.split_at(alike.len().min(MOST_REPEATED_FINDINGS));
+    let brief = brief.iter().map(|(it, _)| it.headline().to(audience).to_string());
+    let named = some_of(named.iter().map(|(it, _)| &it.cell).unique(), 4);
+    lines
+        .chain(brief)
+        .chain((!named.is_empty()).then(|| format!("and likewise in {named}")))
+        .collect()
 }
 
 /// A cell's counters as indented lines, each with its `most` most frequent labels.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use evidence_model::metric::catalogue::{MOST_REPEATED, WIDENED_SINCE_VERSION_1};
 use evidence_model::{
     ACCEPTED_COUNTS, Accepted, AcceptedCell, Cell, DEFAULT_SEED, Finding, GateResult, GateStatus,
-    grid, words,
+    Source, grid, words,
 };
 
 use super::findings::{conclude, unmeasured, unstable_answer};
@@ -29,6 +30,7 @@ pub(super) fn judge(scope: &Scope, accepted: &Accepted) -> GateResult {
 fn findings(scope: &Scope, accepted: &Accepted) -> Vec<Finding> {
     let mut unmatched: HashMap<_, _> =
         accepted.cells.iter().map(|it| (grid::key(&it.variant, &it.params), it)).collect();
+    let is_version_1 = accepted.is_from_version_1;
     let declared = grid::index(&scope.declared_cells);
     let mut findings = vec![Finding::skipped("the selection has no accepted cell")];
     for cell in &scope.record.cells {
@@ -36,7 +38,7 @@ fn findings(scope: &Scope, accepted: &Accepted) -> Vec<Finding> {
         let is_checked_by_default =
             declared.contains_key(&key) && scope.rules.check.matches(&cell.variant, &cell.params);
         match unmatched.remove(&key) {
-            Some(accepted) => findings.extend(cell_findings(scope, accepted, cell)),
+            Some(accepted) => findings.extend(cell_findings(scope, accepted, cell, is_version_1)),
             None if is_checked_by_default => findings.push(fail(cell.name(), "this cell is new")),
             None => {}
         }
@@ -54,7 +56,12 @@ fn findings(scope: &Scope, accepted: &Accepted) -> Vec<Finding> {
     findings
 }
 
-fn cell_findings(scope: &Scope, accepted: &AcceptedCell, cell: &Cell) -> Vec<Finding> {
+fn cell_findings(
+    scope: &Scope,
+    accepted: &AcceptedCell,
+    cell: &Cell,
+    is_version_1: bool,
+) -> Vec<Finding> {
     let Scope { record, rules, .. } = scope;
     if let Some(finding) = unmeasured(cell) {
         return vec![finding];
@@ -68,7 +75,14 @@ fn cell_findings(scope: &Scope, accepted: &AcceptedCell, cell: &Cell) -> Vec<Fin
         });
         findings.extend(unstable_answer(cell).or(changed));
     }
-    let counters = portable_counters(cell, record, rules);
+    let mut counters = portable_counters(cell, record, rules);
+    // What a later release sees for the first time is no change in the program.
+    counters.retain(|name, _| {
+        let is_ours =
+            cell.counter_details[name].source == Source::Observed || name == MOST_REPEATED;
+        let is_new_to_us = is_version_1 && is_ours && WIDENED_SINCE_VERSION_1.contains(&&**name);
+        !is_new_to_us || accepted.counters.contains_key(name)
+    });
     for change in counter_changes(&accepted.counters, &counters, &record.metrics, rules) {
         // A counter that is simply gone has changed. One that is unstable or could not be seen is
         // an error instead, since accepting would not mend it.

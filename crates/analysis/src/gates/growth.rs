@@ -11,8 +11,8 @@ use itertools::Itertools;
 use super::bounds::{Allowed, Bounds};
 use super::findings::{FindingWithCells, unmeasured};
 use super::scope::Scope;
-use crate::blame;
 use crate::slope::fit;
+use crate::{blame, label_changes};
 
 /// The net exponent comes from a search, which is only this precise.
 const SEARCH_PRECISION: f64 = 0.005;
@@ -81,7 +81,7 @@ fn judge_series(scope: &Scope, gate: &Gate, series: &Series, bounds: &Bounds) ->
         (LabelKind::Function, [.., small, large], [.., from, to]) => {
             blame::outgrowing([small, large], to / from, allowed.high)
         }
-        _ => largest.map(|detail| detail.labels.lines(5)).unwrap_or_default(),
+        _ => largest.map(|detail| label_changes::most_frequent(detail, 5)).unwrap_or_default(),
     };
     Finding { behind, ..Finding::new(status, series.name(), message) }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::bounds::Bounds;
 use super::findings::unmeasured;
 use super::scope::{Scope, unstable};
-use crate::blame;
+use crate::{blame, label_changes};
 
 const LABELS_SHOWN: usize = 8;
 
@@ -50,7 +50,7 @@ pub(super) fn judge(scope: &Scope, cell: &Cell, metric: Metric, bounds: &Bounds)
     // The labels of the largest input would not explain another input's value.
     let behind = detail.filter(|_| value == figure).map(|it| match metric.declared.labels {
         LabelKind::Function => blame::costliest(cell),
-        _ => it.labels.lines(LABELS_SHOWN),
+        _ => label_changes::most_frequent(it, LABELS_SHOWN),
     });
     Finding {
         behind: behind.unwrap_or_default(),

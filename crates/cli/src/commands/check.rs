@@ -49,7 +49,8 @@ pub fn execute(args: Args) -> Result<Status> {
     let counted = chosen.into_iter().map(|lane| {
         let read = if args.accept { Project::accepted_to_replace } else { Project::accepted };
         let mut accepted = read(&project, &lane.name)?;
-        let plan = plan(lane, &choice, &session)?;
+        let mut plan = plan(lane, &choice, &session)?;
+        plan.accepted = accepted.clone().filter(|_| !args.accept);
         let record = measure(&[&plan], None, &session)?.remove(0);
         if args.accept {
             accepted = accept(&record, &plan.rules, accepted, &project)?;

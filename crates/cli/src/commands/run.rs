@@ -45,9 +45,10 @@ pub fn execute(args: Args) -> Result<Status> {
     let session = output::session(&project.root, args.select.sweep.seed)?;
     let measured = chosen.into_iter().map(|lane| {
         let accepted = project.accepted(&lane.name)?;
-        let plan = plan(lane, &choice, &session)?;
+        let mut plan = plan(lane, &choice, &session)?;
+        plan.accepted = accepted;
         let record = measure(&[&plan], Some(args.timing.effort()), &session)?.remove(0);
-        let verdicts = judge(&record, &plan.rules, accepted.as_ref(), args.timing.policy());
+        let verdicts = judge(&record, &plan.rules, plan.accepted.as_ref(), args.timing.policy());
         let result = LaneResult { record, rules: plan.rules, verdicts };
         let mut paths = targets(&result.record.lane);
         // A run that broke off must not take the place of good evidence.

@@ -20,7 +20,8 @@ fn django_n_plus_one() {
         sandbox
             .run("check")
             .exits(1)
-            .says("sql.statements is 101, but must be exactly 1")
+            .says("sql.statements is 11, but must be exactly 1")
+            .says("sql.statements is 101")
             .says("100 × SELECT \"shop_customer\"");
     }
 }

@@ -191,7 +191,7 @@ fn file_calls_are_followed_only_for_a_lane_that_names_one() {
     );
     assert_eq!(
         cell(&sandbox)["counters"],
-        json!({ "proc.spawn": 2, "net.connect": 0, "net.round_trips": 0 })
+        json!({ "proc.spawn": 2, "net.connect": 0, "net.round_trips": 0, "http.requests": 0 })
     );
     sandbox.run("run --runs 1 --gate 'fs.open == 0'").exits(1).says("a: fs.open is");
 }

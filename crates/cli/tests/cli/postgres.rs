@@ -99,5 +99,5 @@ fn the_web_example_shows_the_servers_queries_behind_curl() {
         .run(&sandbox, "check", &[])
         .exits(1)
         .says("sql.statements is 51")
-        .says("50 × SELECT title FROM books WHERE author = ?");
+        .says("50 × SELECT title FROM books WHERE author = ? at app.py:");
 }

@@ -72,6 +72,7 @@ impl Server {
         let log = std::fs::read_to_string(self.folder.path().join("log")).unwrap();
         log.lines()
             .filter(|line| line.contains("LOG:  statement: ") || line.contains("LOG:  execute "))
+            .filter(|line| !line.contains("LOG:  execute fetch from "))
             .count() as u64
     }
 }

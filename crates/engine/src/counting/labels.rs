@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use evidence_analysis::statement_text::fold_columns;
 use evidence_harness::Count;
 use evidence_harness::protocol::StageTimes;
 use evidence_model::Labels;
@@ -15,6 +16,8 @@ use crate::scrub::Scrubber;
 use crate::sql_text;
 
 const MAX_CHARACTERS: usize = 300;
+/// For a statement that is still long without its column lists. Its joins tell it from others.
+const MAX_STATEMENT_CHARACTERS: usize = 900;
 
 /// The labels of `counts` added up, without private text, and cut to a readable length.
 pub(super) fn for_storing(counts: &[&Count], kind: LabelKind, scrubber: &Scrubber) -> Labels {
@@ -23,12 +26,17 @@ pub(super) fn for_storing(counts: &[&Count], kind: LabelKind, scrubber: &Scrubbe
     let masked = relabel(raw, |label| match kind {
         LabelKind::Statement => sql_text::label(label),
         LabelKind::Text | LabelKind::None => sql_text::without_sql_values(label),
-        LabelKind::Path | LabelKind::Program | LabelKind::Address | LabelKind::Function => {
-            label.into()
-        }
+        LabelKind::Path
+        | LabelKind::Program
+        | LabelKind::Address
+        | LabelKind::Request
+        | LabelKind::Function => label.into(),
     });
     Labels::most_frequent_of(relabel(&masked, |label| match kind {
-        LabelKind::Statement => shorten(scrubber.scrub(label)),
+        LabelKind::Statement if label.len() > MAX_CHARACTERS => {
+            shorten(scrubber.scrub(&fold_columns(label)), MAX_STATEMENT_CHARACTERS)
+        }
+        LabelKind::Statement => scrubber.scrub(label),
         _ => clean_text(label, scrubber),
     }))
 }
@@ -53,7 +61,7 @@ fn clean_text(text: &str, scrubber: &Scrubber) -> String {
         Regex::new(pattern).expect("a valid pattern")
     });
     let text = generated::fold_known(&scrubber.scrub(text));
-    shorten(PERSONAL.replace_all(&text, "${key}*${domain}").into())
+    shorten(PERSONAL.replace_all(&text, "${key}*${domain}").into(), MAX_CHARACTERS)
 }
 
 /// Renames each label, and adds up those that get the same name.
@@ -67,10 +75,10 @@ fn relabel<'a>(
 }
 
 /// Cuts the middle, since a statement's tables and conditions come after its many columns.
-fn shorten(label: String) -> String {
+fn shorten(label: String, most: usize) -> String {
     let characters = label.chars().collect_vec();
-    let Some(excess @ 1..) = characters.len().checked_sub(MAX_CHARACTERS) else { return label };
-    let (head, tail) = characters.split_at(MAX_CHARACTERS / 3);
+    let Some(excess @ 1..) = characters.len().checked_sub(most) else { return label };
+    let (head, tail) = characters.split_at(most / 3);
     head.iter().chain(&['…']).chain(&tail[excess + 1..]).collect()
 }
 

@@ -3,9 +3,12 @@
 mod generated;
 mod labels;
 mod merge;
+mod reported_statements;
+mod sites;
 mod statements;
 
 use evidence_model::metric::Metrics;
+use evidence_model::metric::catalogue::MOST_REPEATED;
 use evidence_model::{Cell, CellStatus, ServiceRole};
 use evidence_process::Step;
 
@@ -15,6 +18,7 @@ use crate::running::{Counted, RunningCell, inputs_changed};
 use crate::scrub::Scrubber;
 
 pub(crate) use labels::stages_for_storing;
+pub(crate) use sites::add_sites;
 
 pub(crate) struct Repeats {
     /// Each input's outcome in the first repeat, and in the second.
@@ -58,9 +62,15 @@ impl Repeats {
         plan: &Plan,
         scrubber: &Scrubber,
     ) -> Step<Vec<Answer>> {
+        reported_statements::join(&mut self.counted);
+        let wants_most_repeated =
+            plan.rules.names(MOST_REPEATED) || plan.variant(cell).observe == Some(true);
         for readings in self.counted.iter_mut().flatten().flat_map(|counted| &mut counted.readings)
         {
             statements::derive_counters(readings, &plan.lane.filters)?;
+            if wants_most_repeated {
+                statements::derive_most_repeated(readings);
+            }
         }
         let [first, second] =
             self.counted.each_mut().map(|it| it.iter_mut().flat_map(|it| &mut it.readings));

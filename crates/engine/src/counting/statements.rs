@@ -4,12 +4,13 @@ use evidence_harness::Count;
 use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
 use evidence_model::OTHER_LABELS;
 use evidence_model::lane::CounterFilter;
+use evidence_model::metric::catalogue::{MOST_REPEATED, declaration_of_counter};
 use evidence_model::metric::{Declaration, LabelKind};
 use evidence_process::{Fault, Step};
 use indexmap::IndexMap;
 
 use crate::instrument::Readings;
-use crate::sql_text::{Filter, Statement};
+use crate::sql_text::{self, Filter, Statement};
 
 pub(super) fn needs_labelled_statements() -> String {
     format!("it needs `{STATEMENTS}` with the text of each statement")
@@ -87,4 +88,26 @@ fn statement_filters(filters: &IndexMap<String, CounterFilter>) -> Step<Vec<(&st
         }
     }
     Ok(parsed)
+}
+
+/// The most times that one statement ran, values aside. Call it after [`derive_counters`].
+pub(super) fn derive_most_repeated(Readings { counts, declarations, absent, .. }: &mut Readings) {
+    let all = match counts.get(STATEMENTS) {
+        _ if counts.contains_key(MOST_REPEATED) => return,
+        Some(all) if is_fully_labelled(all) && !all.labels.contains_key(OTHER_LABELS) => all,
+        Some(_) => return drop(absent.insert(MOST_REPEATED.into(), needs_labelled_statements())),
+        None => {
+            return absent
+                .extend(absent.get(STATEMENTS).map(|why| (MOST_REPEATED.into(), why.clone())));
+        }
+    };
+    let mut by_label = Count::default();
+    all.labels
+        .iter()
+        .for_each(|(text, amount)| by_label.add(Some(&sql_text::label(text)), *amount));
+    let mut most = Count::default();
+    let top = by_label.labels.iter().rev().max_by_key(|(_, amount)| **amount);
+    top.inspect(|(label, amount)| most.add(Some(label), **amount));
+    counts.insert(MOST_REPEATED.into(), most);
+    declarations.insert(MOST_REPEATED.into(), declaration_of_counter(MOST_REPEATED));
 }

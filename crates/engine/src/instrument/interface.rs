@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evidence_harness::Counts;
+use evidence_harness::{Count, Counts};
 use evidence_model::Source;
 use evidence_model::lane::Variant;
 use evidence_model::metric::Declaration;
@@ -60,6 +60,11 @@ pub(crate) struct Readings {
     pub declarations: BTreeMap<String, Declaration>,
     /// The counters that it could not see, each with the reason and what to do.
     pub absent: BTreeMap<String, String>,
+    /// The parts of `counts` that belong to each line of source, if those were asked for.
+    pub by_site: BTreeMap<String, Counts>,
+    /// The SQL statements that it saw, even if they are not all. The program's own report may
+    /// supply the rest. None if that would still leave some out.
+    pub some_statements: Option<Count>,
 }
 
 impl Readings {

@@ -5,12 +5,15 @@
 mod calls;
 pub(crate) mod clock;
 mod counters_file;
+mod hooks;
 mod instructions;
 mod interface;
 mod memory;
 mod process_tree;
 mod reported;
 mod script_profile;
+mod sites;
+mod sqlite;
 
 use evidence_process::Step;
 
@@ -24,8 +27,13 @@ pub(crate) fn for_cell(context: &CellContext, pass: Pass) -> Step<Vec<Box<dyn In
     let mut instruments: Vec<Box<dyn Instrument>> =
         vec![Box::new(reported::Reported::new(context, pass))];
     match pass {
-        Pass::Counting => {
-            instruments.extend(calls::Calls::if_wanted(context)?.map(|it| Box::new(it) as _));
+        Pass::Counting | Pass::Sites => {
+            let calls = calls::Calls::if_wanted(context, pass)?;
+            let is_hooked = calls.as_ref().is_some_and(calls::Calls::hooks_the_subject);
+            instruments.extend(calls.map(|it| Box::new(it) as _));
+            if context.plan.with_hooks.contains(&context.case.variant) && !is_hooked {
+                instruments.push(Box::new(sqlite::SqliteHooks::new(context)?));
+            }
         }
         Pass::Timing => instruments.push(Box::new(clock::Padding)),
         Pass::Instructions(settings) => {

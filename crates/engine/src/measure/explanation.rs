@@ -1,4 +1,5 @@
-//! The work that is done only when something failed: counting it again, and profiling it.
+//! The work that is done only when something failed: counting it again, profiling it, and finding
+//! its lines of source.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use super::instructions::{InstructionCounter, run_under};
 use super::measurement::Measurement;
 use super::ready_cell::ReadyCell;
 use crate::context::PROFILE_FOLDER;
+use crate::counting::add_sites;
 use crate::launch::{Pass, ProfileClock};
 use crate::profile;
 use crate::valgrind::{self, Tool};
@@ -24,6 +26,29 @@ const PROFILE_FOR: Duration = Duration::from_millis(1500);
 /// Callgrind would take minutes over a longer region, and nobody asked for it.
 const LONGEST_UNASKED_CALL_GRAPH: Duration = Duration::from_secs(1);
 const LABELS_KEPT: usize = 20;
+
+/// Runs the cells whose counts failed once more, to find the lines of source behind those counts.
+pub(super) fn explain_counts(measurement: &mut Measurement) -> Result<()> {
+    let plan = measurement.plans[measurement.plans.len() - 1];
+    let failed = second_look::to_locate(&measurement.records, &plan.rules, plan.accepted.as_ref());
+    let metrics = measurement.records[measurement.records.len() - 1].metrics.clone();
+    for_each_cell(measurement, vec![failed], "finding the lines behind", |_, ready, cell| {
+        let regions = ready.start_warm(cell, Pass::Sites).and_then(|mut running| {
+            let counted = (0..ready.inputs).map(|input| running.count(input, false));
+            let regions: Vec<_> = counted.map_ok(|it| it.readings).flatten_ok().try_collect()?;
+            running.stop().map(|()| regions)
+        });
+        match regions {
+            Ok(regions) => {
+                add_sites(cell, &regions, &metrics, &ready.workspace.scrubber(ready.plan))
+            }
+            // The verdict stands without its lines.
+            Err(Fault::Failed(_) | Fault::TimedOut(_)) => {}
+            Err(fatal) => return Err(fatal),
+        }
+        Ok(())
+    })
+}
 
 pub(super) fn explain_instructions(measurement: &mut Measurement) -> Result<()> {
     let rules = &measurement.plans[measurement.plans.len() - 1].rules;
@@ -80,7 +105,7 @@ fn for_each_cell(
     activity: &str,
     work: impl Fn(&mut InstructionCounter, &ReadyCell, &mut Cell) -> Step<()>,
 ) -> Result<()> {
-    if groups.is_empty() {
+    if groups.iter().all(Vec::is_empty) {
         return Ok(());
     }
     let places: HashMap<_, _> = measurement.places().collect();

@@ -60,6 +60,7 @@ fn count_and_time(measurement: &mut Measurement, effort: Option<Effort>) -> Resu
         names::check_counters(record, &plan.rules).map_err(|it| plan.lane.source.blame(&it))?;
     }
     let is_wrong = sides().any(|(record, plan)| answers_differ(record, &plan.rules));
+    explanation::explain_counts(measurement)?;
     explanation::explain_instructions(measurement)?;
     let Some(effort) = effort.filter(|_| !is_wrong) else { return Ok(()) };
     let timing = Timing { sequential: effort.runs.is_none(), margin: effort.margin };

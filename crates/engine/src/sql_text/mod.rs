@@ -6,6 +6,7 @@ mod filter;
 mod label;
 mod lexer;
 mod recognise;
+mod split;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -14,4 +15,5 @@ mod value_positions;
 pub(crate) use filter::Filter;
 pub(crate) use label::label;
 pub(crate) use recognise::{holds_sql, without_sql_values};
+pub(crate) use split::split;
 pub(crate) use statement::Statement;

@@ -54,6 +54,8 @@ pub(crate) struct Description {
     pub cases: Option<Vec<Params>>,
     pub gates: Gates,
     pub tables: Tables,
+    /// It needs the SQLite hooks even if no rule asks about SQL.
+    pub wants_hooks: bool,
 }
 
 pub(crate) struct RegionOutput {

@@ -25,11 +25,11 @@ pub(super) fn describe(
     let mut worker = Worker::start(program, context, &mut |_| Ok(()))?;
     let request = Request::Describe { axes, typed: context.case.typed.clone() };
     match worker.ask(&request, worker.timeout)? {
-        Reply::Described { protocol: VERSION, axes, cases, gates, tables } => {
+        Reply::Described { protocol: VERSION, axes, cases, gates, tables, hooks } => {
             // If the worker exits promptly, its supervisor can be reused. If not, both are killed.
             worker.supervisor.hang_up();
             let _ = worker.supervisor.wait(Deadline::after(EXIT_PATIENCE), &mut |_| ());
-            Ok(Description { axes: axes.unwrap_or_default(), cases, gates, tables })
+            Ok(Description { axes: axes.unwrap_or_default(), cases, gates, tables, wants_hooks: hooks })
         }
         Reply::Described { protocol, .. } => Err(worker.failed(format!(
             "speaks protocol version {protocol}, and this evidence speaks {VERSION}; update the older one"

@@ -15,6 +15,9 @@ pub const BYTES_WRITTEN: &str = "fs.bytes_written";
 pub const SPAWN: &str = "proc.spawn";
 pub const CONNECT: &str = "net.connect";
 pub const ROUND_TRIPS: &str = "net.round_trips";
+pub const MOST_REPEATED: &str = "sql.most_repeated";
+pub const REDIS_COMMANDS: &str = "redis.commands";
+pub const HTTP_REQUESTS: &str = "http.requests";
 pub const INSTRUCTIONS: &str = "cpu.instructions";
 
 pub type Group = &'static [(&'static str, Declaration)];
@@ -42,13 +45,24 @@ pub const OTHER_CALLS: Group = &[
     (SPAWN, observed(Unit::Count, LabelKind::Program)),
     (CONNECT, observed(Unit::Count, LabelKind::Address)),
     (ROUND_TRIPS, observed(Unit::Count, LabelKind::Address)),
+    (REDIS_COMMANDS, observed(Unit::Count, LabelKind::Request)),
+    (HTTP_REQUESTS, observed(Unit::Count, LabelKind::Request)),
+];
+
+/// What is known of SQL statements, from connections, from SQLite and from workers.
+pub const SQL: Group = &[
     (STATEMENTS, STATEMENT),
     (TRANSACTIONS, STATEMENT),
+    (MOST_REPEATED, Declaration { tracking: Tracking::WhenNamed, ..STATEMENT }),
+    (FULL_SCAN_STEPS, observed(Unit::Count, LabelKind::Statement)),
 ];
+
+/// The counters that 0.1.0 did not have, or could not see in every program.
+pub const WIDENED_SINCE_VERSION_1: [&str; 6] =
+    [STATEMENTS, TRANSACTIONS, MOST_REPEATED, FULL_SCAN_STEPS, REDIS_COMMANDS, HTTP_REQUESTS];
 
 /// What only the worker libraries can see.
 const FROM_WORKERS: Group = &[
-    (FULL_SCAN_STEPS, STATEMENT),
     ("alloc.count", ALLOCATION),
     ("alloc.bytes", Declaration { unit: Unit::Bytes, ..ALLOCATION }),
 ];
@@ -62,7 +76,7 @@ const NAMESPACES: Group = &[("sql", STATEMENT), ("alloc", ALLOCATION)];
 const TIME_NAMESPACE: &str = "time";
 
 fn counters() -> impl Iterator<Item = &'static (&'static str, Declaration)> {
-    [FILE_CALLS, OTHER_CALLS, FROM_WORKERS, FROM_VALGRIND].into_iter().flatten()
+    [FILE_CALLS, OTHER_CALLS, SQL, FROM_WORKERS, FROM_VALGRIND].into_iter().flatten()
 }
 
 /// Every built-in figure and counter.

@@ -56,6 +56,8 @@ pub enum LabelKind {
     Path,
     Program,
     Address,
+    /// A Redis command or an HTTP request, which its decoder has already freed of values.
+    Request,
     /// They come from a profile, which is taken only to explain a failure.
     Function,
 }

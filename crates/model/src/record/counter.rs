@@ -1,10 +1,15 @@
 //! What one counter read in one cell.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
 use crate::serde_defaults::is_default;
+
+/// By label, places such as `shop/views.py:42`.
+pub type Sites = BTreeMap<String, Vec<String>>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CounterDetail {
@@ -16,6 +21,10 @@ pub struct CounterDetail {
     /// The labels added up over all inputs, where there are several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub all_inputs: Option<Labels>,
+    /// For each label, the lines of source behind it, busiest first. They are looked for only in a
+    /// cell that has a failure to explain.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sites: Sites,
     /// Two values that one input gave in repeats of the counting pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unstable: Option<[u64; 2]>,

@@ -9,7 +9,7 @@ mod run;
 mod whole;
 
 pub use cell::{Answer, AnswerDetail, Cell, CellStatus, ServiceRole};
-pub use counter::{CounterDetail, Source};
+pub use counter::{CounterDetail, Sites, Source};
 pub use labels::{Labels, OTHER_LABELS};
 pub use profile::{FunctionCost, Profile, ProfileKind};
 pub use provenance::{Commit, DEFAULT_SEED, Host, Provenance, Toolchain};

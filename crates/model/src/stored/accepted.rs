@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::format::Format;
-use crate::record::{Answer, CounterDetail, Labels};
+use crate::record::{Answer, CounterDetail, Labels, Sites};
 use crate::serde_defaults::is_default;
 
 /// results/LANE/counts.json. It has no date or host, so it changes only when a count does.
@@ -16,6 +16,9 @@ pub struct Accepted {
     pub lane: String,
     pub seed: u64,
     pub cells: Vec<AcceptedCell>,
+    /// It was read from a file of 0.1.0, which saw fewer counters.
+    #[serde(skip)]
+    pub is_from_version_1: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,11 +48,14 @@ pub struct Counter {
     /// The labels added up over all inputs, where there are several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub all_inputs: Option<Labels>,
+    /// Never stored, since every edit of the source would change them.
+    #[serde(skip)]
+    pub sites: Sites,
 }
 
 impl From<&CounterDetail> for Counter {
     fn from(detail: &CounterDetail) -> Self {
-        let CounterDetail { per_input, labels, all_inputs, .. } = detail.clone();
-        Self { values: per_input, labels, all_inputs }
+        let CounterDetail { per_input, labels, all_inputs, sites, .. } = detail.clone();
+        Self { values: per_input, labels, all_inputs, sites }
     }
 }

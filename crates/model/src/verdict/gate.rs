@@ -9,6 +9,9 @@ pub const SAME_ANSWER: &str = "same_answer";
 /// The built-in gate that holds a lane to its accepted counts.
 pub const ACCEPTED_COUNTS: &str = "accepted_counts";
 
+/// Starts the line that says where the label above it came from.
+pub const BEFORE_SITES: &str = "  at ";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GateResult {
     pub name: String,
@@ -59,6 +62,13 @@ impl Finding {
 
     pub fn skipped(reason: &str) -> Self {
         Self::new(GateStatus::Skipped, "", reason)
+    }
+
+    /// The first file and line of source among those behind it.
+    pub fn site(&self) -> Option<(&str, usize)> {
+        let sites = self.behind.iter().find_map(|line| line.strip_prefix(BEFORE_SITES))?;
+        let (file, line) = sites.split(", ").next()?.rsplit_once(':')?;
+        Some((file, line.parse().ok()?))
     }
 
     /// The cell, if any, and the message.

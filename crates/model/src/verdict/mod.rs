@@ -5,7 +5,7 @@ mod ratio;
 mod slope;
 mod whole;
 
-pub use gate::{ACCEPTED_COUNTS, Finding, GateResult, GateStatus, SAME_ANSWER};
+pub use gate::{ACCEPTED_COUNTS, BEFORE_SITES, Finding, GateResult, GateStatus, SAME_ANSWER};
 pub use ratio::{Comparison, Part, PartRatio, Ratio, Verdict};
 pub use slope::{Growth, NetExponent, Segment, Slope};
 pub use whole::{Status, Verdicts, Warning, WarningKind};

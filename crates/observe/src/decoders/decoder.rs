@@ -15,7 +15,8 @@ pub enum Recognition {
     Unrecognised,
     /// It speaks this protocol in plain text, so every operation is counted.
     Readable,
-    /// It speaks this protocol under encryption, which hides the operations.
+    /// It speaks this protocol, or may do so, under encryption or compression, which hides the
+    /// operations.
     Encrypted,
 }
 
@@ -37,10 +38,37 @@ pub trait Decoder: Send {
 pub struct Protocol {
     /// The counter that its operations add to. Several protocols may share one.
     pub counter: &'static str,
-    pub new_decoder: fn() -> Box<dyn Decoder>,
+    /// Takes the server's port, if that is known.
+    pub new_decoder: fn(Option<u16>) -> Box<dyn Decoder>,
+    /// Whether a measured service's count includes what its clients send it. That is so for a
+    /// database, but the requests that a web server answers are not its own doing.
+    pub counts_at_the_server: bool,
     /// The reason and advice when the counter is absent because a connection was encrypted.
     pub if_encrypted: &'static str,
     /// The same when no connection was recognised. Of the protocols that share a counter, the
-    /// first in the list gives this message.
-    pub if_unseen: &'static str,
+    /// first in the list gives this message. None if the count is then simply zero.
+    pub if_unseen: Option<&'static str>,
+}
+
+/// A longer statement is cut off here.
+pub(super) const MOST_KEPT_BYTES: usize = 1 << 20;
+
+/// Moves up to `most` bytes from the front of `bytes`.
+pub(super) fn take<'a>(bytes: &mut &'a [u8], most: usize) -> &'a [u8] {
+    let taken;
+    (taken, *bytes) = bytes.split_at(most.min(bytes.len()));
+    taken
+}
+
+/// Appends as much of `bytes` as fits in `most`.
+pub(super) fn keep(kept: &mut Vec<u8>, bytes: &[u8], most: usize) {
+    kept.extend(&bytes[..bytes.len().min(most.saturating_sub(kept.len()))]);
+}
+
+/// Moves bytes into `line` up to the next newline, and returns whether there was one. Only the
+/// first `most` bytes of a line are kept.
+pub(super) fn take_line(bytes: &mut &[u8], line: &mut Vec<u8>, most: usize) -> bool {
+    let end = memchr::memchr(b'\n', bytes);
+    keep(line, take(bytes, end.map_or(usize::MAX, |end| end + 1)), most);
+    end.is_some()
 }

@@ -3,10 +3,11 @@
 use std::io;
 
 use super::decoder::{Decoder, Direction, Protocol, Recognition};
-use crate::observed::Observed;
+use crate::observed::{Gap, Observed};
 
-/// The decoders of one connection: one for each protocol, in the order of the protocols.
-pub struct ConnectionDecoders(Vec<Box<dyn Decoder>>);
+/// The decoders of one connection, in the order of the protocols. None for a protocol that is not
+/// counted at this end of it.
+pub struct ConnectionDecoders(Vec<Option<Box<dyn Decoder>>>);
 
 /// Each protocol, with the kinds of connection that it has recognised in one traced program.
 pub struct Dispatcher(Vec<(&'static Protocol, Seen)>);
@@ -23,8 +24,13 @@ impl Dispatcher {
         Self(protocols.iter().map(|protocol| (protocol, Seen::default())).collect())
     }
 
-    pub fn new_connection(&self) -> ConnectionDecoders {
-        ConnectionDecoders(self.0.iter().map(|(protocol, _)| (protocol.new_decoder)()).collect())
+    /// `port` is the server's.
+    pub fn new_connection(&self, port: Option<u16>, is_at_the_server: bool) -> ConnectionDecoders {
+        let decoders = self.0.iter().map(|(protocol, _)| {
+            (protocol.counts_at_the_server || !is_at_the_server)
+                .then(|| (protocol.new_decoder)(port))
+        });
+        ConnectionDecoders(decoders.collect())
     }
 
     pub fn begin_region(&mut self) {
@@ -40,9 +46,10 @@ impl Dispatcher {
         read_bytes: impl FnOnce() -> io::Result<Vec<u8>>,
         count: &mut dyn FnMut(&str, &str),
     ) -> io::Result<()> {
-        let is_wanted = decoders.iter().any(|decoder| decoder.wants(direction));
+        let is_wanted = decoders.iter().flatten().any(|decoder| decoder.wants(direction));
         let bytes = if is_wanted { read_bytes()? } else { Vec::new() };
         for (decoder, (protocol, seen)) in decoders.iter_mut().zip(&mut self.0) {
+            let Some(decoder) = decoder else { continue };
             if decoder.wants(direction) {
                 decoder.feed(direction, &bytes, &mut |label| count(protocol.counter, label));
             } else if direction == Direction::Reply {
@@ -69,14 +76,16 @@ impl Dispatcher {
                 found.map(|(protocol, _)| protocol)
             };
             let hidden = first_with(|seen| seen.encrypted_in_region);
-            if hidden.is_none() && first_with(|seen| seen.readable).is_some() {
+            let unseen = protocol.if_unseen.filter(|_| first_with(|seen| seen.readable).is_none());
+            let encrypted = hidden.or_else(|| unseen.and(first_with(|seen| seen.encrypted)));
+            let Some(reason) = encrypted.map(|it| it.if_encrypted).or(unseen) else {
                 observed.counts.entry(counter.into()).or_default();
                 continue;
-            }
-            let encrypted = hidden.or_else(|| first_with(|seen| seen.encrypted));
-            let reason = encrypted.map_or(protocol.if_unseen, |it| it.if_encrypted);
+            };
             observed.counts.remove(counter);
             observed.absent.entry(counter.into()).or_insert_with(|| reason.into());
+            let gap = if hidden.is_some() { Gap::Encrypted } else { Gap::NoTraffic };
+            observed.gaps.insert(counter.into(), gap);
         }
     }
 }
@@ -88,8 +97,8 @@ mod tests {
 
     const POSTGRES: Protocol = postgres::PROTOCOL;
     const REPLIES: Protocol = Protocol {
-        new_decoder: || Box::new(CountsReplies(Recognition::Unrecognised)),
-        if_unseen: "no replies",
+        new_decoder: |_| Box::new(CountsReplies(Recognition::Unrecognised)),
+        if_unseen: Some("no replies"),
         ..POSTGRES
     };
 
@@ -122,12 +131,22 @@ mod tests {
     fn replies_are_read_only_for_a_decoder_that_wants_them() -> io::Result<()> {
         let mut alone = Dispatcher::new(&[POSTGRES]);
         let unwanted = || Err(io::Error::other("the reply was read"));
-        alone.feed(&mut alone.new_connection(), Direction::Reply, unwanted, &mut |_, _| ())?;
+        alone.feed(
+            &mut alone.new_connection(None, false),
+            Direction::Reply,
+            unwanted,
+            &mut |_, _| (),
+        )?;
 
         let (mut both, mut labels) = (Dispatcher::new(&[POSTGRES, REPLIES]), Vec::new());
-        assert_eq!(reason_for_absence(&both).as_deref(), Some(POSTGRES.if_unseen));
+        assert_eq!(reason_for_absence(&both).as_deref(), POSTGRES.if_unseen);
         let mut count = |_: &str, label: &str| labels.push(label.to_string());
-        both.feed(&mut both.new_connection(), Direction::Reply, || Ok("OK".into()), &mut count)?;
+        both.feed(
+            &mut both.new_connection(None, false),
+            Direction::Reply,
+            || Ok("OK".into()),
+            &mut count,
+        )?;
         assert_eq!((labels, reason_for_absence(&both)), (vec!["OK".into()], None));
         Ok(())
     }
@@ -135,15 +154,22 @@ mod tests {
     #[test]
     fn an_encrypted_connection_hides_the_count_only_in_regions_that_send_on_it() -> io::Result<()> {
         let mut dispatcher = Dispatcher::new(&[POSTGRES]);
-        let (mut plain, mut tls) = (dispatcher.new_connection(), dispatcher.new_connection());
+        let (mut plain, mut tls) =
+            (dispatcher.new_connection(None, false), dispatcher.new_connection(None, false));
         let mut region = |connection: &mut ConnectionDecoders, direction, bytes: &[u8]| {
             dispatcher.begin_region();
             let fed = dispatcher.feed(connection, direction, || Ok(bytes.into()), &mut |_, _| ());
             fed.map(|()| reason_for_absence(&dispatcher))
         };
         let hidden = Some(POSTGRES.if_encrypted.to_string());
-        assert_eq!(region(&mut tls, Direction::Request, b"\x16..\x0apostgresql")?, hidden);
-        assert_eq!(region(&mut plain, Direction::Request, b"\0\0\0\x09\0\x03\0\0\0")?, None);
+        assert_eq!(
+            region(&mut tls, Direction::Request, b"\x16\x03\x01\0\x0b\x0apostgresql")?,
+            hidden
+        );
+        assert_eq!(
+            region(&mut plain, Direction::Request, b"\0\0\0\x10\0\x03\0\0user\0a\0\0")?,
+            None
+        );
         assert_eq!(region(&mut tls, Direction::Reply, b"...")?, None);
         assert_eq!(region(&mut tls, Direction::Request, b"...")?, hidden);
         Ok(())

@@ -6,10 +6,18 @@
 
 mod decoder;
 mod dispatch;
+mod http;
+mod mysql;
 mod postgres;
+mod prepared;
+mod redis;
+#[cfg(test)]
+mod testing;
+mod tls;
 
 pub use decoder::{Decoder, Direction, Protocol, Recognition};
 pub use dispatch::{ConnectionDecoders, Dispatcher};
 
 /// Every connection is offered to a decoder of each of these.
-pub const PROTOCOLS: &[Protocol] = &[postgres::PROTOCOL];
+pub const PROTOCOLS: &[Protocol] =
+    &[postgres::PROTOCOL, mysql::PROTOCOL, redis::PROTOCOL, http::PROTOCOL];

@@ -1,5 +1,6 @@
 //! Turns the entry and the exit of each system call into counts.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -11,12 +12,13 @@ use evidence_model::metric::catalogue::CONNECT;
 use super::aio;
 use super::mappings::Mappings;
 use super::network::Network;
+use super::socket_ends::Ends;
+use super::sqlite_users::SqliteUsers;
 use super::streams::Streams;
 use super::syscalls::{BufferLayout, PathArgument, SyscallKind};
 use super::tally::Tally;
 use super::tracee::Tracee;
 use crate::TraceOptions;
-use crate::decoders::Direction;
 
 /// A call that has been entered, and whose exit we need to see.
 pub(super) enum InFlight {
@@ -27,7 +29,8 @@ pub(super) enum InFlight {
     /// The requests of an `io_submit` in order, each with its length. None for one that is not
     /// counted. The call returns how many of them the kernel took.
     Submit(Vec<Option<(Call, Target, u64)>>),
-    Connect(String),
+    /// The peer, and the socket's inode if it is followed.
+    Connect(String, Option<u64>),
     Accept,
     /// Already counted at its entry, but cached paths may be stale once it returns.
     RenameOrRemove,
@@ -55,6 +58,7 @@ pub(super) struct Interpreter {
     pub network: Network,
     pub mappings: Mappings,
     pub streams: Streams,
+    pub sqlite_users: SqliteUsers,
     /// The inode of the socket on which a worker talks to the engine, whose traffic is ours.
     pub protocol_socket: Option<u64>,
     /// How many calls so far could have changed a count. It leaves out the wake-ups of an event
@@ -70,6 +74,9 @@ impl Interpreter {
         kind: SyscallKind,
         arguments: [u64; 6],
     ) -> io::Result<Option<InFlight>> {
+        if let SyscallKind::ReadAt = kind {
+            self.sqlite_users.on_pread(tracee, arguments);
+        }
         let link = |argument: usize| fs::read_link(tracee.descriptor_path(arguments[argument]));
         let mut transfers = |ends: &[(Call, usize)], buffer| -> io::Result<_> {
             let mut targets = Vec::new();
@@ -77,7 +84,10 @@ impl Interpreter {
                 let target = self.target(tracee, arguments[argument])?;
                 match (call, &target) {
                     (Call::Write, &Some(Target::Socket(inode))) => {
-                        self.network.sending(inode);
+                        let is_service = self.options.is_service;
+                        self.network.sending(inode, || {
+                            Ends::of(is_service.then_some(tracee)?, arguments[argument])
+                        });
                         self.streams.writing(tracee, inode, true);
                     }
                     (Call::Write, &Some(Target::Pipe(inode))) => {
@@ -91,6 +101,12 @@ impl Interpreter {
         };
         match kind {
             SyscallKind::Transfer(call, buffer) => return transfers(&[(call, 0)], Some(buffer)),
+            SyscallKind::ReadAt => return transfers(&[(Call::Read, 0)], Some(BufferLayout::Flat)),
+            // A peek leaves the bytes to be read again.
+            SyscallKind::Receive(_, flags) if arguments[flags] as i32 & libc::MSG_PEEK != 0 => {
+                return Ok(None);
+            }
+            SyscallKind::Receive(buffer, _) => return transfers(&[(Call::Read, 0)], Some(buffer)),
             SyscallKind::Copy(from, to) => {
                 return transfers(&[(Call::Read, from), (Call::Write, to)], None);
             }
@@ -101,13 +117,12 @@ impl Interpreter {
             SyscallKind::Accept => return Ok(Some(InFlight::Accept)),
             SyscallKind::Connect => {
                 let peer = tracee.read_socket_address(arguments[1], arguments[2])?;
-                if let Ok(Some(Target::Socket(inode))) = self.target(tracee, arguments[0]) {
-                    self.network
-                        .connection(inode)
-                        .into_iter()
-                        .for_each(|it| it.peer = peer.clone());
-                }
-                return Ok(peer.map(InFlight::Connect));
+                let inode = match self.target(tracee, arguments[0]) {
+                    Ok(Some(Target::Socket(inode))) => Some(inode),
+                    _ => None,
+                };
+                inode.inspect(|inode| self.network.connecting(*inode, peer.clone()));
+                return Ok(peer.map(|peer| InFlight::Connect(peer, inode)));
             }
             SyscallKind::Map => {
                 let read = self.mappings.map(tracee, arguments, &self.options.data_folders)?;
@@ -198,20 +213,32 @@ impl Interpreter {
         Ok(matches!(call, Call::Rename | Call::Remove).then_some(InFlight::RenameOrRemove))
     }
 
-    pub(super) fn exit(&mut self, tracee: Tracee, call: InFlight, returned: i64) -> io::Result<()> {
+    /// `traced` holds every thread that is being traced.
+    pub(super) fn exit(
+        &mut self,
+        tracee: Tracee,
+        call: InFlight,
+        returned: i64,
+        traced: &HashSet<Tracee>,
+    ) -> io::Result<()> {
         // The kernel's internal ERESTART codes, which a program never sees: a signal interrupted
         // the call, and it may be entered again.
-        if (-516..=-512).contains(&returned) {
-            return Ok(());
-        }
+        let was_interrupted = (-516..=-512).contains(&returned);
         match call {
+            // An interrupted attempt to connect goes on, whether or not the call is entered again.
+            InFlight::Connect(peer, inode) => {
+                if inode.is_none_or(|inode| self.network.is_new_connect(inode, was_interrupted)) {
+                    self.tally.add(CONNECT, &peer, 1);
+                }
+            }
+            _ if was_interrupted => {}
             InFlight::Blocking(call, paths) => self.tally.call(call, &paths, 0),
-            InFlight::Connect(peer) => self.tally.add(CONNECT, &peer, 1),
             InFlight::WatchedOpen => {}
             InFlight::RenameOrRemove => self.tally.refresh_paths(),
             InFlight::Accept => {
                 if let Some(Target::Socket(inode)) = self.target(tracee, returned as u64)? {
-                    self.network.connection(inode).into_iter().for_each(|it| it.is_inbound = true);
+                    let ends = self.options.is_service.then(|| Ends::of(tracee, returned as u64));
+                    self.network.accepted(inode, ends, |peer| traced.contains(&peer));
                 }
             }
             InFlight::Submit(requests) => {
@@ -239,12 +266,21 @@ impl Interpreter {
                         }
                         Target::Socket(inode) => {
                             self.on_stream(tracee, call, (inode, SOCKET), offered, moved)?;
-                            let payload = || {
-                                buffer.map_or(Ok(Vec::new()), |it| {
-                                    tracee.read_payload(it, arguments, returned as usize)
-                                })
+                            // What the kernel copies from a file is a body, of which a decoder
+                            // needs only the length.
+                            let payload = || match buffer {
+                                Some(it) => tracee.read_payload(it, arguments, moved as usize),
+                                None => Ok(vec![0; moved as usize]),
                             };
-                            self.on_socket(inode, call, payload)?;
+                            if call == Call::Read {
+                                self.network.received(inode, &mut self.tally);
+                            }
+                            self.network.decode(
+                                inode,
+                                call == Call::Read,
+                                payload,
+                                &mut self.tally,
+                            )?;
                         }
                     }
                 }
@@ -275,25 +311,6 @@ impl Interpreter {
             self.tally.stream_call(call, label);
         }
         Ok(())
-    }
-
-    fn on_socket(
-        &mut self,
-        inode: u64,
-        call: Call,
-        payload: impl FnOnce() -> io::Result<Vec<u8>>,
-    ) -> io::Result<()> {
-        if call == Call::Read {
-            self.network.received(inode, &mut self.tally);
-        }
-        let Some(connection) = self.network.connection(inode) else { return Ok(()) };
-        // A connection that the program accepted is decoded only if the program is a service.
-        if connection.is_inbound && !self.options.is_service {
-            return Ok(());
-        }
-        let is_request = connection.is_inbound == (call == Call::Read);
-        let direction = if is_request { Direction::Request } else { Direction::Reply };
-        self.network.decode(inode, direction, payload, &mut self.tally)
     }
 
     /// What a descriptor refers to. None if nothing counts its calls at the moment.

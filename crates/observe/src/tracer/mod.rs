@@ -12,6 +12,8 @@ mod network;
 mod observer;
 mod paths;
 mod seccomp;
+mod socket_ends;
+mod sqlite_users;
 mod streams;
 mod syscalls;
 mod tally;

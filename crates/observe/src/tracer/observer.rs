@@ -91,6 +91,7 @@ impl Observer {
     /// Handles any status that `wait4` returned, and resumes the thread if it has stopped.
     pub fn on_status(&mut self, pid: Pid, status: i32) {
         let tracee = Tracee(pid);
+        self.interpreter.tally.caller = Some(tracee);
         if !libc::WIFSTOPPED(status) {
             self.threads.remove(&tracee);
             self.in_flight.remove(&tracee);
@@ -144,6 +145,8 @@ impl Observer {
         self.interpreter.tally.begin(&self.interpreter.options);
         self.interpreter.network.begin();
         self.interpreter.streams = Default::default();
+        let is_alive = |pid: &u32| self.threads.contains(&Tracee(Pid::from_raw(*pid as i32)));
+        self.interpreter.sqlite_users.0.retain(|pid, _| is_alive(pid));
         self.interpreter.mappings.forget_unmapped(self.threads.iter().copied());
     }
 
@@ -151,6 +154,7 @@ impl Observer {
     pub fn end(&mut self) -> Observed {
         let mut observed = self.interpreter.tally.end(&self.interpreter.mappings);
         self.interpreter.network.end(&mut observed);
+        observed.sqlite_users = self.interpreter.sqlite_users.0.clone();
         self.unreliable_because
             .as_ref()
             .map_or(observed, |reason| self.interpreter.options.all_absent(reason))
@@ -163,7 +167,7 @@ impl Observer {
         }
         self.announced_once.insert(child);
         self.interpreter.work += 1;
-        if child.proc_field("status", "Tgid:") == Some(child.0.to_string()) {
+        if child.process() == Some(child.0.as_raw() as u32) {
             self.interpreter.tally.spawn(child);
         }
     }
@@ -201,7 +205,7 @@ impl Observer {
         let handled = match &mut self.watcher {
             Some(watcher) => u64::try_from(info.returned())
                 .map_or(Ok(()), |descriptor| watcher.opened(tracee, descriptor)),
-            None => self.interpreter.exit(tracee, call, info.returned()),
+            None => self.interpreter.exit(tracee, call, info.returned(), &self.threads),
         };
         if let Err(cause) = handled {
             self.on_failure(&cause);

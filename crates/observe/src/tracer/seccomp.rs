@@ -4,16 +4,18 @@
 use evidence_harness::spec::Call;
 use libc::{sock_filter, sock_fprog};
 
+use super::sqlite_users;
 use super::syscalls::{SYSCALLS, SyscallKind};
 use crate::TraceOptions;
 
 /// Whether a call can affect a socket. Calls that take a file offset fail on sockets, so they need
 /// no stop when files are not counted.
 fn reaches_sockets(number: i64, kind: SyscallKind) -> bool {
-    let at_offset = [libc::SYS_pread64, libc::SYS_pwrite64, libc::SYS_preadv, libc::SYS_pwritev];
+    let at_offset = [libc::SYS_pwrite64, libc::SYS_preadv, libc::SYS_pwritev];
     matches!(
         kind,
         SyscallKind::Transfer(..)
+            | SyscallKind::Receive(..)
             | SyscallKind::Copy(..)
             | SyscallKind::Connect
             | SyscallKind::Accept
@@ -50,18 +52,32 @@ impl SeccompFilter {
         ];
         let is_traced = |&(number, kind): &(i64, SyscallKind)| match options.watch {
             Some(_) => matches!(kind, SyscallKind::OnPaths(Call::Open, _)),
-            None => options.files || reaches_sockets(number, kind),
+            None => {
+                options.files
+                    || reaches_sockets(number, kind)
+                    || matches!(kind, SyscallKind::ReadAt)
+            }
         };
         for (index, (number, kind)) in (0..).zip(&*SYSCALLS).filter(|(_, call)| is_traced(call)) {
             let stop = answer(SECCOMP_RET_TRACE | index);
-            if let SyscallKind::Map = kind {
-                let flags =
-                    load(std::mem::offset_of!(libc::seccomp_data, args) + 3 * size_of::<u64>());
+            let argument = |at: usize| {
+                load(std::mem::offset_of!(libc::seccomp_data, args) + at * size_of::<u64>())
+            };
+            if matches!(kind, SyscallKind::ReadAt) && !options.files {
+                let unless_header = unless_equal(sqlite_users::HEADER_BYTES.into(), 1);
+                program.extend([
+                    unless_equal(*number, 4),
+                    argument(2),
+                    unless_header,
+                    stop,
+                    answer(SECCOMP_RET_ALLOW),
+                ]);
+            } else if let SyscallKind::Map = kind {
                 let if_anonymous =
                     step(BPF_JMP | BPF_JSET | BPF_K, libc::MAP_ANONYMOUS as u32, 1, 0);
                 program.extend([
                     unless_equal(*number, 4),
-                    flags,
+                    argument(3),
                     if_anonymous,
                     stop,
                     answer(SECCOMP_RET_ALLOW),

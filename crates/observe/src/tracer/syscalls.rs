@@ -31,6 +31,10 @@ pub(super) enum SyscallKind {
     SyncMapped,
     /// Reads or writes the file descriptor in the first argument.
     Transfer(Call, BufferLayout),
+    /// Reads a socket. Holds the argument index of its flags.
+    Receive(BufferLayout, usize),
+    /// Reads a file at an offset.
+    ReadAt,
     /// Copies within the kernel, as `sendfile` does. Holds the argument indices of the source and
     /// destination descriptors.
     Copy(usize, usize),
@@ -54,7 +58,9 @@ pub(super) static SYSCALLS: std::sync::LazyLock<Vec<(i64, SyscallKind)>> =
         const SENDFILE: i64 = if cfg!(target_arch = "x86_64") { 40 } else { 71 };
         const RENAMEAT: i64 = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
         let families: &[(SyscallKind, &[i64])] = &[
-            (Transfer(Read, Flat), &[SYS_read, SYS_pread64, SYS_recvfrom]),
+            (Transfer(Read, Flat), &[SYS_read]),
+            (ReadAt, &[SYS_pread64]),
+            (Receive(Flat, 3), &[SYS_recvfrom]),
             (Transfer(Write, Flat), &[SYS_write, SYS_pwrite64, SYS_sendto]),
             (OnPaths(Open, AT), &[SYS_openat, SYS_openat2]),
             (
@@ -69,9 +75,9 @@ pub(super) static SYSCALLS: std::sync::LazyLock<Vec<(i64, SyscallKind)>> =
             (SyncMapped, &[SYS_msync]),
             (Transfer(Read, Vectors), &[SYS_readv, SYS_preadv, SYS_preadv2]),
             (Transfer(Write, Vectors), &[SYS_writev, SYS_pwritev, SYS_pwritev2]),
-            (Transfer(Read, Message), &[SYS_recvmsg]),
+            (Receive(Message, 2), &[SYS_recvmsg]),
             (Transfer(Write, Message), &[SYS_sendmsg]),
-            (Transfer(Read, Messages), &[SYS_recvmmsg]),
+            (Receive(Messages, 3), &[SYS_recvmmsg]),
             (Transfer(Write, Messages), &[SYS_sendmmsg]),
             (Copy(1, 0), &[SENDFILE]),
             (Copy(0, 2), &[SYS_copy_file_range, SYS_splice]),

@@ -1,6 +1,7 @@
 //! Accumulates the counts of the open region.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use evidence_harness::Counts;
@@ -10,7 +11,7 @@ use evidence_model::metric::catalogue::{BYTES_READ, BYTES_WRITTEN, LIST, OPEN, S
 use super::mappings::Mappings;
 use super::paths::PathResolver;
 use super::tracee::Tracee;
-use crate::{Observed, PathFilter, TraceOptions};
+use crate::{Observed, PathFilter, TraceOptions, sites};
 
 /// The families of system calls that have a counter of their own, each with its name.
 const FAMILIES: [(Call, &str); 4] =
@@ -27,20 +28,27 @@ pub(super) struct Tally {
     counts: Option<Counts>,
     /// Each filter with the canonical form of its `under` path.
     filters: Vec<(PathFilter, Option<PathBuf>)>,
-    /// The program name of each process that was started in the region.
-    spawned: Vec<String>,
+    /// The program name of each process that was started in the region, and the line that did so.
+    spawned: Vec<(String, Option<String>)>,
     /// Each process's index in `spawned`, so that its name can be updated when it calls exec.
     spawn_of: HashMap<Tracee, usize>,
     /// The filters whose `under` has existed or has been tried, in a region or outside one.
     with_real_path: BTreeSet<String>,
     counters_file: Option<PathBuf>,
+    hooks_folder: Option<PathBuf>,
+    sites: Option<File>,
+    /// The thread whose call is being handled.
+    pub caller: Option<Tracee>,
+    by_site: BTreeMap<String, Counts>,
 }
 
 impl Tally {
     pub fn new(options: &TraceOptions) -> Self {
         let filters = options.filters.iter().map(|filter| (filter.clone(), None)).collect();
-        let counters_file = options.counters_file.clone();
-        let mut tally = Self { filters, counters_file, ..Self::default() };
+        let (counters_file, hooks_folder) =
+            (options.counters_file.clone(), options.hooks_folder.clone());
+        let sites = options.sites_file.as_ref().and_then(|path| File::open(path).ok());
+        let mut tally = Self { filters, counters_file, hooks_folder, sites, ..Self::default() };
         tally.refresh_paths();
         tally
     }
@@ -78,12 +86,31 @@ impl Tally {
     }
 
     pub fn add(&mut self, counter: &str, label: &str, amount: u64) {
-        add(&mut self.counts, counter, label, amount);
+        let Some(counts) = &mut self.counts else { return };
+        add(counts, counter, label, amount);
+        if let Some(site) = self.site() {
+            add(self.by_site.entry(site).or_default(), counter, label, amount);
+        }
+    }
+
+    /// A thread of a pool works for whichever line its process ran last.
+    fn site(&self) -> Option<String> {
+        let (table, caller) = self.sites.as_ref().zip(self.caller)?;
+        let of_thread = sites::site_of(table, caller.0.as_raw() as u64);
+        of_thread.or_else(|| sites::site_of(table, caller.process()?.into()))
     }
 
     /// Counts one call on `paths`, which are absolute but otherwise as the program wrote them. A
     /// rename has two.
     pub fn call(&mut self, call: Call, paths: &[PathBuf], bytes: u64) {
+        if self
+            .hooks_folder
+            .as_ref()
+            .zip(paths.first())
+            .is_some_and(|(ours, it)| it.starts_with(ours))
+        {
+            return;
+        }
         let entries: Vec<PathBuf> =
             paths.iter().map(|path| self.resolver.resolve_parent(path)).collect();
         let label = entries.first().map_or("(no path)".into(), |path| path.to_string_lossy());
@@ -102,6 +129,7 @@ impl Tally {
         };
         let is_report = matches!(call, Call::Read | Call::Write)
             && entries.first() == self.counters_file.as_ref();
+        let mut matched = Vec::new();
         for (filter, real) in self.filters.iter().filter(|_| !is_report) {
             let is_known = self.with_real_path.contains(&filter.counter);
             if is_known && !filter.counts(call) {
@@ -118,43 +146,46 @@ impl Tally {
                 .is_none_or(|folder| entries.iter().any(|entry| leads_into(entry, folder)));
             if is_under || filter.under.as_ref().is_some_and(is_spelt_under) {
                 self.with_real_path.extend((!is_known).then(|| filter.counter.clone()));
-                if filter.counts(call) {
-                    add(&mut self.counts, &filter.counter, &label, 1);
-                }
+                matched.extend(filter.counts(call).then(|| filter.counter.clone()));
             }
         }
+        matched.iter().for_each(|counter| self.add(counter, &label, 1));
     }
 
     /// Counts a read or write on something other than a file, which only a filter without `under`
     /// covers.
     pub fn stream_call(&mut self, call: Call, label: &str) {
-        for (filter, _) in &self.filters {
-            if filter.under.is_none() && filter.counts(call) {
-                add(&mut self.counts, &filter.counter, label, 1);
-            }
-        }
+        let matching = self.filters.iter().filter(|(it, _)| it.under.is_none() && it.counts(call));
+        let matched: Vec<String> = matching.map(|(filter, _)| filter.counter.clone()).collect();
+        matched.iter().for_each(|counter| self.add(counter, label, 1));
     }
 
     pub fn spawn(&mut self, child: Tracee) {
         if self.is_open() {
             self.spawn_of.insert(child, self.spawned.len());
-            self.spawned.push(child.program());
+            self.spawned.push((child.program(), self.site()));
         }
     }
 
     pub fn exec(&mut self, process: Tracee) {
         if let Some(&spawn) = self.spawn_of.get(&process) {
-            self.spawned[spawn] = process.program();
+            self.spawned[spawn].0 = process.program();
         }
     }
 
     pub fn end(&mut self, mappings: &Mappings) -> Observed {
-        std::mem::take(&mut self.spawned).iter().for_each(|program| self.add(SPAWN, program, 1));
+        self.caller = None;
+        for (program, site) in std::mem::take(&mut self.spawned) {
+            self.add(SPAWN, &program, 1);
+            site.into_iter()
+                .for_each(|site| add(self.by_site.entry(site).or_default(), SPAWN, &program, 1));
+        }
         self.spawn_of.clear();
         self.refresh_paths();
         let mut observed = Observed {
             counts: self.counts.take().unwrap_or_default(),
             with_real_path: self.with_real_path.clone(),
+            by_site: std::mem::take(&mut self.by_site),
             ..Observed::default()
         };
         for (call, bytes) in [(Call::Read, BYTES_READ), (Call::Write, BYTES_WRITTEN)] {
@@ -179,9 +210,8 @@ fn hidden_by_mapping(file: &Path) -> String {
     )
 }
 
-fn add(counts: &mut Option<Counts>, counter: &str, label: &str, amount: u64) {
-    if let Some(count) = counts.as_mut().map(|counts| counts.entry(counter.into()).or_default()) {
-        let has_room = count.labels.len() < MAX_LABELS || count.labels.contains_key(label);
-        count.add(Some(if has_room { label } else { "(others)" }), amount);
-    }
+fn add(counts: &mut Counts, counter: &str, label: &str, amount: u64) {
+    let count = counts.entry(counter.into()).or_default();
+    let has_room = count.labels.len() < MAX_LABELS || count.labels.contains_key(label);
+    count.add(Some(if has_room { label } else { "(others)" }), amount);
 }

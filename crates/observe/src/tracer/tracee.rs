@@ -84,6 +84,11 @@ impl Tracee {
         )
     }
 
+    /// The id of the thread's process.
+    pub fn process(self) -> Option<u32> {
+        self.proc_field("status", "Tgid:")?.parse().ok()
+    }
+
     pub fn file_mapped_at(self, address: u64) -> Option<PathBuf> {
         let maps = fs::read(self.proc_path("maps")).ok()?;
         String::from_utf8_lossy(&maps).lines().find_map(|line| {

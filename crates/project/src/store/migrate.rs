@@ -33,7 +33,7 @@ pub(super) fn result_from_1(mut result: LaneResult) -> LaneResult {
 pub(super) fn counts_from_1(mut accepted: Accepted) -> Accepted {
     let counters = accepted.cells.iter_mut().flat_map(|cell| cell.counters.values_mut());
     counters.for_each(|counter| bound_others(&mut counter.labels));
-    accepted
+    Accepted { is_from_version_1: true, ..accepted }
 }
 
 /// Version 1 kept the 40 most frequent labels and added up the rest, so none of the rest was more

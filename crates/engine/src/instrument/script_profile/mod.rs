@@ -3,29 +3,28 @@
 //! A hook is loaded into every Python and Node process through its environment. At exit it writes
 //! its call tree into the profile folder, with the time that each node took inside the regions.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use evidence_harness::Counts;
-use evidence_process::{Job, Step};
+use evidence_process::Step;
 use nix::time::{ClockId, clock_gettime};
 
+use super::hooks::Hooks;
 use super::interface::{Instrument, Part, Readings, Supervisors};
 use super::process_tree::wait_until_idle;
 use crate::context::CellContext;
 use crate::launch::{Launch, ProfileClock};
 
-const PYTHON_HOOK: &str = include_str!("sitecustomize.py");
-const NODE_HOOK: &str = include_str!("profile_hook.cjs");
 const SERVICE_REST_LIMIT: Duration = Duration::from_secs(1);
 
 pub(super) struct ScriptProfile {
     measured: Part,
     clock: ProfileClock,
-    hook_folder: PathBuf,
+    hooks: Hooks,
     profile_folder: PathBuf,
     /// One byte that Python's hook maps into memory: zero between regions, and otherwise a number
     /// that differs from the previous region's.
@@ -37,10 +36,8 @@ pub(super) struct ScriptProfile {
 
 impl ScriptProfile {
     pub fn new(context: &CellContext, clock: ProfileClock) -> Step<Self> {
-        let hook_folder = context.empty_private_folder("hooks")?;
-        fs::write(hook_folder.join("sitecustomize.py"), PYTHON_HOOK)?;
-        fs::write(hook_folder.join("profile_hook.cjs"), NODE_HOOK)?;
-        let region_flag = File::create(hook_folder.join("region"))?;
+        let hooks = Hooks::new(context, "profile")?;
+        let region_flag = File::create(hooks.folder.join("region"))?;
         region_flag.set_len(1)?;
         Ok(Self {
             measured: Part::measured_in(context.variant),
@@ -48,8 +45,8 @@ impl ScriptProfile {
             profile_folder: context.profile_folder(),
             region_flag,
             regions: 0,
-            edge_times: File::create(hook_folder.join("edges"))?,
-            hook_folder,
+            edge_times: File::create(hooks.folder.join("edges"))?,
+            hooks,
         })
     }
 
@@ -67,11 +64,8 @@ impl Instrument for ScriptProfile {
         if part != self.measured {
             return Ok(());
         }
-        // `NODE_OPTIONS` quotes a word as JSON does.
-        let node_hook =
-            serde_json::Value::from(self.hook_folder.join("profile_hook.cjs").to_string_lossy());
-        put_first(&mut launch.job, "NODE_OPTIONS", format!("--require {node_hook}"), ' ');
-        put_first(&mut launch.job, "PYTHONPATH", self.hook_folder.to_string_lossy().into(), ':');
+        self.hooks.add_node(&mut launch.job, include_str!("profile_hook.cjs"))?;
+        self.hooks.add_python(&mut launch.job, include_str!("profile_hook.py"))?;
         let clock = if self.clock == ProfileClock::Wall { "wall" } else { "processor" };
         launch.job.env.push(("EVIDENCE_PROFILE_CLOCK".into(), clock.into()));
         launch
@@ -98,14 +92,4 @@ impl Instrument for ScriptProfile {
     fn read(&mut self, _replied: &mut Counts) -> Step<Readings> {
         Ok(Readings::default())
     }
-}
-
-/// Puts `entry` at the start of the list that the job gets in the variable `name`.
-fn put_first(job: &mut Job, name: &str, entry: String, separator: char) {
-    let own = job.env.iter().rfind(|it| it.0 == name).map(|it| it.1.clone());
-    let rest = own.or_else(|| std::env::var(name).ok()).filter(|rest| !rest.is_empty());
-    job.env.push((
-        name.into(),
-        rest.map_or(entry.clone(), |rest| format!("{entry}{separator}{rest}")),
-    ));
 }

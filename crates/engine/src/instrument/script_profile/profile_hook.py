@@ -126,20 +126,6 @@ def forget_parent() -> None:
         node.ns = node.stretches = 0
 
 
-def run_next_sitecustomize() -> None:
-    """Python imports only the first module of this name, so the next one is imported here."""
-    sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
-    ours = sys.modules.pop(__name__)
-    try:
-        __import__(__name__)
-    except ModuleNotFoundError as error:
-        if error.name != __name__:
-            raise
-    finally:
-        sys.modules[__name__] = ours
-
-
-run_next_sitecustomize()
 if region_flag[0]:
     # A command's count includes the start of its interpreter.
     Node(None, None).ns = time.process_time_ns()
