@@ -37,7 +37,7 @@ lint:
 	ruff check . && ruff format --check crates benches examples scripts
 	mypy $(PYTHON_SOURCES)
 	mypy benches/queries
-	mypy $$(git ls-files 'crates/engine/src/instrument/*.py')
+	mypy crates/engine/src/instrument/*/*.py
 	npx eslint . && npx tsc
 	python3 scripts/import_cycles.py
 

@@ -119,7 +119,7 @@ fn each_obstacle_is_an_error_with_its_cause_and_the_next_step() {
 
 #[test]
 fn a_step_gets_longer_under_valgrind_and_then_times_out_with_that_cause() {
-    let lane = "axes.how = ['plain']\ntimeout = '200ms'\nvariants.a.command = './spin {how} 40'";
+    let lane = "axes.how = ['plain']\ntimeout = '500ms'\nvariants.a.command = './spin {how} 100'";
     let Some(sandbox) = spinning(lane) else { return };
     sandbox.run("check --gate 'cpu.instructions >= 1'").exits(0);
     sandbox

@@ -22,7 +22,7 @@ int main(int count, char **words) {
     if (!strcmp(how, "spawn")) fork() ? wait(NULL) : execv(plain[0], plain);
     if (!strcmp(how, "exec")) execv(plain[0], plain);
     if (!strcmp(how, "abandon") && !fork()) pause();
-    if (!strcmp(how, "abandon")) usleep(300000);
+    if (!strcmp(how, "abandon")) sleep(is_counted);
     if (!strcmp(how, "hang") && is_counted) pause();
     // Each counted run does more than the one before.
     if (!strcmp(how, "drift") && is_counted) access("ran", F_OK) ? creat("ran", 0600) : !spin(units);

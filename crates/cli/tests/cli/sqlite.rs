@@ -119,3 +119,15 @@ fn counts_that_0_1_0_accepted_do_not_fail_on_what_it_could_not_see() {
         sandbox.run("check").exits(0);
     }
 }
+
+#[test]
+fn a_statement_that_is_no_longer_the_most_repeated_is_not_shown_as_gone() {
+    if available("sqlite3") {
+        let lane = "variants.a.command = ['sqlite3', ':memory:', 'SELECT 1 AS a']\n\
+            gates.g = { metric = 'sql.most_repeated', max = 9 }";
+        let sandbox = Sandbox::with_lane(lane);
+        sandbox.run("check --accept").exits(0);
+        sandbox.edit("lanes/demo/lane.toml", "AS a", "AS a; SELECT 1 AS b; SELECT 2 AS b");
+        sandbox.run("check").exits(1).says("sql.most_repeated went from 1 to 2").omits("→ 0");
+    }
+}

@@ -76,6 +76,10 @@ impl Repeats {
             self.counted.each_mut().map(|it| it.iter_mut().flat_map(|it| &mut it.readings));
         first.zip(second).for_each(|(first, second)| generated::fold_unrepeated(first, second));
         merge::counters(&self.counted, cell, metrics, plan, scrubber)?;
+        cell.counter_details
+            .get_mut(MOST_REPEATED)
+            .into_iter()
+            .for_each(statements::bound_the_rest);
         cell.counted_peaks_bytes = std::mem::take(&mut self.peaks_bytes);
         cell.service =
             plan.variant(cell).service.as_ref().map(|service| match service.is_measured {

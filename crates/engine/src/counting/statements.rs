@@ -2,10 +2,10 @@
 
 use evidence_harness::Count;
 use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
-use evidence_model::OTHER_LABELS;
 use evidence_model::lane::CounterFilter;
 use evidence_model::metric::catalogue::{MOST_REPEATED, declaration_of_counter};
 use evidence_model::metric::{Declaration, LabelKind};
+use evidence_model::{CounterDetail, OTHER_LABELS};
 use evidence_process::{Fault, Step};
 use indexmap::IndexMap;
 
@@ -110,4 +110,12 @@ pub(super) fn derive_most_repeated(Readings { counts, declarations, absent, .. }
     top.inspect(|(label, amount)| most.add(Some(label), **amount));
     counts.insert(MOST_REPEATED.into(), most);
     declarations.insert(MOST_REPEATED.into(), declaration_of_counter(MOST_REPEATED));
+}
+
+/// Only the most repeated statement is its counter's label. The others did not drop to zero, so a
+/// comparison must know them as "at most as many".
+pub(super) fn bound_the_rest(most_repeated: &mut CounterDetail) {
+    let CounterDetail { per_input, labels, all_inputs, .. } = most_repeated;
+    labels.others_at_most = per_input.iter().copied().max().unwrap_or(0);
+    all_inputs.iter_mut().for_each(|all| all.others_at_most = per_input.iter().sum());
 }

@@ -49,6 +49,8 @@ impl Hooks {
         fs::write(self.folder.join(&name), library)?;
         put_first(job, "LD_LIBRARY_PATH", &self.folder.to_string_lossy(), ':');
         put_first(job, "LD_PRELOAD", &name, ':');
+        // AddressSanitizer otherwise refuses to start unless it is the first library.
+        put_first(job, "ASAN_OPTIONS", "verify_asan_link_order=0", ':');
         Ok(())
     }
 }
