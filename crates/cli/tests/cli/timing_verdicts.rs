@@ -68,9 +68,9 @@ fn the_size_of_the_environment_varies_between_timed_processes() {
 
 #[test]
 fn a_worker_is_warmed_until_its_times_level_off() {
-    // As under a JIT, each of three tiers is twice as fast as the one before.
-    let script =
-        "nanoseconds() { echo $((sample < 4 ? 2000000 : sample < 12 ? 1000000 : 500000)); }";
+    // As under a JIT, each tier is twice as fast as the one before. They follow each other closely,
+    // so that a stall of the machine cannot pass for the end of the warm-up.
+    let script = "nanoseconds() { echo $((sample < 12 ? 500000 << (13 - sample) / 2 : 500000)); }";
     let sandbox = Sandbox::scripted("", script);
     sandbox.run("run --runs 2").exits(0);
     assert_eq!(each(&sandbox.latest()["cells"], "/time_ns/max"), json!([500_000, 500_000]));
