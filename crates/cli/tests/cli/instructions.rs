@@ -145,6 +145,19 @@ fn without_valgrind_only_what_needs_it_is_an_error() {
 }
 
 #[test]
+fn a_command_that_keeps_a_cache_fails_its_gate_and_is_not_called_unstable() {
+    let Some(sandbox) = spinning("variants.a.command = 'sh work.sh {scratch}'") else { return };
+    sandbox.write(
+        "lanes/demo/work.sh",
+        "[ -f $1/cache ] || { ./spin plain 100; : > $1/cache; }\n./spin plain 20",
+    );
+    let warm = counts(&sandbox)[0];
+    let check = |limit: f64| sandbox.run(&format!("check --gate 'cpu.instructions <= {limit}'"));
+    check((warm * 1.1).round()).exits(0);
+    check((warm * 0.9).round()).exits(1);
+}
+
+#[test]
 fn the_lane_that_init_writes_fails_once_it_is_quadratic() {
     if available("valgrind") && available("python3") {
         let sandbox = Sandbox::new();

@@ -171,6 +171,9 @@ impl<'a> Measurement<'a> {
                     session,
                     inputs: entry.timing.inputs,
                 };
+                if known.is_none() {
+                    ready.fill_caches(cell)?;
+                }
                 work(&mut self.instructions, &ready, cell)
             });
         let outcome = done.or_else(|fault| self.record_fault(&point, position, fault));

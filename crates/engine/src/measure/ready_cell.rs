@@ -1,6 +1,7 @@
 //! Starting the programs of a cell whose scratch folder is set up.
 
 use evidence_model::Cell;
+use evidence_model::lane::Subject;
 use evidence_process::Step;
 
 use crate::launch::Pass;
@@ -19,7 +20,18 @@ pub(super) struct ReadyCell<'a> {
 }
 
 impl ReadyCell<'_> {
-    /// A command needs no warm-up, since the counting pass has filled the caches on disk.
+    /// Fills the caches on disk as the counting pass did, for a scratch folder that was set up anew.
+    /// It is a run of its own, so that it stays out of the next pass's counts and profiles.
+    pub fn fill_caches(&self, cell: &Cell) -> Step<()> {
+        if !matches!(self.plan.variant(cell).subject, Subject::Command(_)) {
+            return Ok(());
+        }
+        let mut running = start(self.plan, cell, self.workspace, Pass::Counting, self.session)?;
+        running.warm_up()?;
+        running.stop()
+    }
+
+    /// A command needs no warm-up, since an earlier run has filled the caches on disk.
     pub fn start_warm(&self, cell: &Cell, pass: Pass) -> Step<RunningCell> {
         let mut running = start(self.plan, cell, self.workspace, pass, self.session)?;
         if running.inputs() != self.inputs {
