@@ -9,6 +9,7 @@ use evidence_harness::Count;
 use evidence_harness::sql::{STATEMENTS, TRANSACTIONS};
 use evidence_model::Source;
 
+use super::statements::is_fully_labelled;
 use crate::running::Counted;
 use crate::sql_text;
 
@@ -37,8 +38,7 @@ pub(super) fn join(repeats: &mut [Vec<Counted>; 2]) {
 
 fn add_unreported(reported: &mut Count, reported_control: &Count, seen: &Count) {
     // Without their text, there is no telling which statements the program has counted.
-    let is_labelled = reported.labels.values().sum::<u64>() == reported.total;
-    if !is_labelled
+    if !is_fully_labelled(reported)
         || (reported.total > 0
             && !reported
                 .labels

@@ -75,7 +75,7 @@ pub(super) fn derive_counters(
     Ok(())
 }
 
-fn is_fully_labelled(count: &Count) -> bool {
+pub(super) fn is_fully_labelled(count: &Count) -> bool {
     count.labels.values().sum::<u64>() == count.total
 }
 

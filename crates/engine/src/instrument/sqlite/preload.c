@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { OK = 0, ABORT = 4, NO_MEMORY = 7, MISUSE = 21, ROW = 100, DONE = 101 };
+enum { OK = 0, ABORT = 4, NO_MEMORY = 7, MISUSE = 21, ROW = 100 };
 enum { FULL_SCAN_STEPS = 1, AUTOMATIC_INDEX_ROWS = 3 };
 enum { SLOTS = 16384, SLOT_BYTES = 256, MOST_TEXT_BYTES = 1 << 20, BUCKETS = 256 };
 
